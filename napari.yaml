@@ -1,0 +1,2 @@
+name: shollkit
+display_name: shollkit

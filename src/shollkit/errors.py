@@ -1,0 +1,36 @@
+"""The errors that users see. Each message names the cause and the way out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+
+class ShollkitError(Exception):
+    """Anything that a front end shows as a plain message, with no traceback."""
+
+
+class InputError(ShollkitError, ValueError):
+    """A file, table, setting or design that cannot be used as it is."""
+
+
+class Cancelled(ShollkitError):
+    """Raised from a progress callback to stop long work."""
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put the file's name in front of any bad-input message that does not start with it already."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(str(source)):
+            raise
+        raise InputError(f"{source}: {error}") from error
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Stop with the install command if an optional part of shollkit is absent."""
+    if any(find_spec(module) is None for module in modules):
+        raise ShollkitError(
+            f"This needs shollkit's '{extra}' extra. In the shollkit folder, run: pip install \".[{extra}]\""
+        )

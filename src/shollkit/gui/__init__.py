@@ -1,0 +1,1 @@
+"""The napari docks. Nothing else imports napari or Qt."""

@@ -1,0 +1,1 @@
+"""Files to and from arbors, images and long tables; a module per format."""

@@ -1,0 +1,1 @@
+"""Arbors to profiles and per-cell measures."""

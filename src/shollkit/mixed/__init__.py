@@ -1,0 +1,1 @@
+"""The mixed-model engine. It knows nothing about neurons."""

@@ -1,0 +1,1 @@
+"""An Analysis to tables, figures, a workbook and an HTML report."""

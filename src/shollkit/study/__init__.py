@@ -1,0 +1,1 @@
+"""A folder of files with its settings, and the run that joins the steps."""

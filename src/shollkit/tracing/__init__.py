@@ -1,0 +1,1 @@
+"""Images to arbors: somata, whole cells, click-to-click paths and edits."""
