@@ -1,0 +1,30 @@
+"""Time every feature beside its peer, and print a Markdown table. Exits 1 if a target is missed."""
+
+import argparse
+import pkgutil
+import sys
+from importlib import import_module
+
+import benchmarks
+
+NOT_TIMINGS = {"__main__", "harness", "error_rates"}
+
+
+def main() -> None:
+    names = sorted({module.name for module in pkgutil.iter_modules(benchmarks.__path__)} - NOT_TIMINGS)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("topics", nargs="*", default=names, help=f"any of: {', '.join(names)}")
+    parser.add_argument("--scale", type=int, default=1, help="multiply the size of the inputs")
+    options = parser.parse_args()
+
+    print("| work | shollkit | peer | ratio | target |\n| --- | --- | --- | --- | --- |")
+    missed = False
+    for topic in options.topics:
+        for row in getattr(import_module(f"benchmarks.{topic}"), "rows", lambda _: ())(options.scale):
+            print(row, flush=True)
+            missed |= not row.holds
+    sys.exit(missed)
+
+
+if __name__ == "__main__":
+    main()
