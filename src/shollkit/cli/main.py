@@ -6,9 +6,9 @@ from importlib.util import find_spec
 
 import typer
 
+from shollkit.cli.console import BAD_INPUT, tell
 from shollkit.errors import ShollkitError
 
-BAD_INPUT = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -31,5 +31,5 @@ def main() -> None:
     try:
         app()
     except (ShollkitError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        tell(f"Error: {error}")
         sys.exit(BAD_INPUT)

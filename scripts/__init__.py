@@ -1,0 +1,1 @@
+"""Tools for developing shollkit. They are not installed with it."""
