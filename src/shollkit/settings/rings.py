@@ -23,6 +23,8 @@ class Rings(Section):
     project: bool = setting(False, "Flatten the cell along z, and count on circles instead of spheres.")
 
     def __post_init__(self) -> None:
+        names = self.neurites.split(",") if isinstance(self.neurites, str) else self.neurites or ()
+        object.__setattr__(self, "neurites", tuple(map(str, names)))
         require_positive("the step", self.step)
         require_positive("the end radius", self.end)
         if self.start not in (None, "soma"):
@@ -36,7 +38,7 @@ class Rings(Section):
         """The SWC types that `neurites` names."""
         types: list[int] = []
         for given in self.neurites:
-            name = str(given).strip().lower().removesuffix("s")
+            name = given.strip().lower().removesuffix("s")
             if name not in NEURITE_TYPES and not name.isdecimal():
                 raise InputError(f"unknown neurite type {given!r}; use {', '.join(NEURITE_TYPES)} or an SWC number")
             types += NEURITE_TYPES.get(name) or [int(name)]
