@@ -24,6 +24,9 @@ class Crossings:
     ring: np.ndarray  # (m,) index into the radii
     node: np.ndarray  # (m,) the child node of the edge
     xyz: np.ndarray  # (m, 3)
+    edge: np.ndarray  # (m,) index into the counted edges
+    share: np.ndarray  # (m,) how far along the edge, from 0 at the parent to 1 at the child
+    outward: np.ndarray  # (m,) whether the edge leaves the sphere there, going from parent to child
 
 
 class CenteredCell:
@@ -49,6 +52,12 @@ class CenteredCell:
         farthest2 = max(self.distance2[nodes].max(initial=0) for nodes in (self.child, self.parent))
         return float(np.sqrt(farthest2))
 
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """The length of each counted edge."""
+        along = self.offset.take(self.child, axis=0) - self.offset.take(self.parent, axis=0)
+        return np.sqrt(np.einsum("ij,ij->i", along, along))
+
     def radii(self, reach: float | None = None) -> np.ndarray:
         """The rings up to the last one that the cell reaches, or up to another `reach`."""
         start = self.arbor.soma_radius if self.rings.start == "soma" else self.rings.start
@@ -68,16 +77,16 @@ class CenteredCell:
         first, spans = np.tile(near, 2), np.concatenate([at_parent - near, at_child - near])
         half = np.repeat(np.arange(len(spans)), spans)
         ring = first[half] + np.arange(len(half)) - (spans.cumsum() - spans)[half]
-        outward, edge = np.divmod(half, max(len(near), 1))
+        outward = half >= len(near)
+        edge = half - outward * len(near)
         parent, child = self.parent[edge], self.child[edge]
+        share = np.clip(self._share_at(radii[ring], parent, child, outward), 0, 1)
+        xyz = (1 - share[:, None]) * self.arbor.xyz[parent] + share[:, None] * self.arbor.xyz[child]
+        return Crossings(ring, child, xyz, edge, share, outward)
 
-        start, along = self.offset[parent], self.offset[child] - self.offset[parent]
-        length2 = np.einsum("ij,ij->i", along, along)
-        foot = -np.einsum("ij,ij->i", start, along) / length2
-        miss2 = ((start + foot[:, None] * along) ** 2).sum(axis=1)
-        half_chord = np.sqrt(np.maximum(radii[ring] ** 2 - miss2, 0) / length2)
-        share = np.clip(foot + np.where(outward, half_chord, -half_chord), 0, 1)[:, None]
-        return Crossings(ring, child, (1 - share) * self.arbor.xyz[parent] + share * self.arbor.xyz[child])
+    def shell_of(self, radii: np.ndarray) -> np.ndarray:
+        """For each node, the index of the first sphere that holds it; len(radii) if none does."""
+        return ((radii * (1 - ON_SPHERE)) ** 2).searchsorted(self.distance2, side="right")
 
     def cut_radius(self) -> float:
         """The radius from which counts are only lower bounds, because a neurite leaves the side of the image."""
@@ -92,10 +101,19 @@ class CenteredCell:
             return np.inf
         return float(self.arbor.frame.gaps(self.center[None])[0, :2].min())
 
+    def _share_at(self, radius: np.ndarray, parent: np.ndarray, child: np.ndarray, outward: np.ndarray) -> np.ndarray:
+        """How far along each edge it enters or leaves the sphere of that radius."""
+        start, along = self.offset[parent], self.offset[child] - self.offset[parent]
+        length2 = np.einsum("ij,ij->i", along, along)
+        foot = -np.einsum("ij,ij->i", start, along) / length2
+        miss2 = ((start + foot[:, None] * along) ** 2).sum(axis=1)
+        half_chord = np.sqrt(np.maximum(radius**2 - miss2, 0) / length2)
+        return foot + np.where(outward, half_chord, -half_chord)
+
     def _spheres_inside(self, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each edge, how many spheres lie inside its nearest point, its parent and its child."""
         spheres2 = (radii * (1 - ON_SPHERE)) ** 2
-        inside = spheres2.searchsorted(self.distance2, side="right")
+        inside = self.shell_of(radii)
         at_parent, at_child = inside[self.parent], inside[self.child]
         near = np.minimum(at_parent, at_child)
         dipping, nearest2 = self._dips

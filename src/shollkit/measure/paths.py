@@ -1,0 +1,49 @@
+"""Distance along the neurites, in place of the straight distance from the centre."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from shollkit.arbor import NO_PARENT, SOMA, Arbor, sum_to_root
+from shollkit.measure.spheres import CenteredCell, Point
+from shollkit.settings.rings import Rings
+
+
+class PathCell(CenteredCell):
+    """A cell whose rings lie at equal distances along its neurites. It must be rooted at its soma."""
+
+    def __init__(self, arbor: Arbor, rings: Rings, center: Point | None = None) -> None:
+        super().__init__(arbor, rings, center)
+        self.distance2 = path_distances(arbor, self.offset) ** 2
+
+    def _share_at(self, radius: np.ndarray, parent: np.ndarray, child: np.ndarray, outward: np.ndarray) -> np.ndarray:
+        start, end = np.sqrt(self.distance2[parent]), np.sqrt(self.distance2[child])
+        return (radius - start) / (end - start)
+
+    @cached_property
+    def _dips(self) -> tuple[np.ndarray, np.ndarray]:
+        """Path distance only grows along an edge."""
+        return np.empty(0, np.intp), np.empty(0)
+
+
+def path_distances(arbor: Arbor, offset: np.ndarray) -> np.ndarray:
+    """Each node's distance along the tree. Soma points and roots start at their straight distance from the centre."""
+    soma = arbor.kind == SOMA
+    starts = (arbor.parent == NO_PARENT) | (soma & soma[arbor.parent])
+    steps = offset - np.where(starts[:, None], 0, offset.take(arbor.parent, axis=0))
+    return sum_to_root(np.where(starts, NO_PARENT, arbor.parent), np.sqrt(np.einsum("ij,ij->i", steps, steps)))
+
+
+def rooted_at_soma(arbor: Arbor) -> Arbor:
+    """The same edges, all leading away from the soma. Some programs start a tracing at a tip instead."""
+    first_soma = int(np.argmax(arbor.kind == SOMA))
+    if arbor.kind[first_soma] != SOMA or arbor.parent[first_soma] == NO_PARENT:
+        return arbor
+    way_up = [first_soma]
+    while arbor.parent[way_up[-1]] != NO_PARENT:
+        way_up.append(arbor.parent[way_up[-1]])
+    parent = arbor.parent.copy()
+    parent[way_up] = [NO_PARENT, *way_up[:-1]]
+    turned = Arbor.from_links(arbor.xyz, parent, arbor.kind, arbor.radius)
+    return replace(arbor, xyz=turned.xyz, parent=turned.parent, kind=turned.kind, radius=turned.radius)
