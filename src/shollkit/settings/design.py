@@ -1,0 +1,56 @@
+"""[design]: which columns hold the groups, and how the cells are nested."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+from shollkit.errors import InputError
+from shollkit.settings.section import Section, setting
+
+# One name or several. Either way the setting holds a tuple once the section is built.
+Names = str | tuple[str, ...]
+
+
+def as_names(given: object) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    several = isinstance(given, Sequence) and not isinstance(given, str)
+    names = given if several else [given]
+    return tuple(dict.fromkeys(str(name) for name in names if str(name).strip()))  # type: ignore[attr-defined]
+
+
+@dataclass(frozen=True)
+class Design(Section):
+    group: Names = setting((), "The column to compare, such as genotype, or several for a factorial design.")
+    reference: Names = setting(
+        (),
+        "The level that the others are compared with, such as WT, or one for each factor (sex=F also works). "
+        "By default it is the level named like a control, else the first alphabetically.",
+    )
+    within: Names = setting((), "Factors that vary inside an animal, such as hemisphere, layer, drug or time.")
+    animal: Names = setting(("animal",), "The column that names the animal, or several that name it together.")
+    covariates: Names = setting((), "Columns to adjust for: numbers such as age, or labels such as batch.")
+    above: Names = setting((), "Columns that group animals, outermost first: litter, cage or culture.")
+    below: Names = setting((), "Columns that group an animal's cells, outermost first: slice or image.")
+    interactions: bool = setting(True, "With several factors, let each one's effect depend on the others.")
+
+    def __post_init__(self) -> None:
+        for entry in fields(self):
+            if entry.name != "interactions":
+                object.__setattr__(self, entry.name, as_names(getattr(self, entry.name)))
+        object.__setattr__(self, "animal", self.animal or ("animal",))
+        roles = [*self.factors, *self.covariates, *self.above, *self.below]
+        for name in roles:
+            if roles.count(name) > 1:
+                raise InputError(
+                    f"'{name}' has two roles in the design; name it as only one of group, covariates, above and below"
+                )
+
+    @property
+    def factors(self) -> tuple[str, ...]:
+        """The columns that are tested: `group`, then any in `within` that it leaves out."""
+        return tuple(dict.fromkeys([*self.group, *self.within]))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Every column that the design names."""
+        return tuple(dict.fromkeys([*self.factors, *self.above, *self.animal, *self.below, *self.covariates]))
