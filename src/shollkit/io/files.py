@@ -1,0 +1,51 @@
+"""What every reader does first: find the file, turn its bytes into text, and report damage as bad input."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from shollkit.errors import InputError, ShollkitError
+from shollkit.limits import MAX_TEXT_BYTES, require_at_most
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        raise InputError("this is not a file" if path.exists() else "there is no such file; check its name and folder")
+    if not path.stat().st_size:
+        raise InputError("the file is empty; save or copy it again")
+
+
+def read_bytes(path: Path) -> bytes:
+    require_file(path)
+    require_at_most(path.stat().st_size, MAX_TEXT_BYTES, "bytes", "split the file")
+    with reporting_damage("a file"):
+        return path.read_bytes()
+
+
+def read_text(path: Path) -> str:
+    """A file's text, with every kind of line end as a newline."""
+    text = str(from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=float("inf")).best())
+    if "\0" in text:
+        raise InputError("the file is not plain text, or is damaged; save it again as UTF-8 text")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def line_at(text: str, position: int) -> int:
+    """The number of the line that holds a character."""
+    return text.count("\n", 0, position) + 1
+
+
+@contextmanager
+def reporting_damage(format_name: str) -> Iterator[None]:
+    """Other people's readers raise errors of every type on a damaged file. Turn them into bad input."""
+    try:
+        yield
+    except ShollkitError:
+        raise
+    except Exception as error:
+        cause = str(error)[:200] or type(error).__name__
+        raise InputError(f"cannot be read as {format_name} ({cause}); copy or export it again") from error

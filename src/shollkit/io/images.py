@@ -1,0 +1,101 @@
+"""Any image file to one channel of one stack, with its calibration."""
+
+import math
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shollkit.errors import InputError, naming
+from shollkit.image import Image
+from shollkit.io.files import reporting_damage, require_file
+from shollkit.io.formats import IMAGE_SUFFIXES, is_zarr, kind_of, roi_beside, stem_of
+from shollkit.io.pixels.choosing import choose, planes_of, with_known_axes
+from shollkit.io.pixels.colors import one_stain, without_alpha
+from shollkit.io.pixels.series import Key, PixelSize, Series
+from shollkit.io.units import per_axis
+from shollkit.limits import MAX_PLANES, MAX_VOXELS, require_at_most
+from shollkit.settings.reading import Reading
+
+# Each suffix's module in io.pixels, which is imported only when it is needed. The rest are TIFF.
+_READERS = {".png": "picture", ".jpg": "picture", ".jpeg": "picture", ".czi": "czi", ".nd2": "nikon", ".lif": "lif",
+            ".ims": "imaris"}  # fmt: skip
+
+
+def read_image(path: str | Path, reading: Reading | None = None, **overrides: Any) -> Image:
+    """Read one channel of an image, a stack or a folder of slices. The keywords are the settings of `Reading`."""
+    path, reading = Path(path), replace(reading or Reading(), **overrides)
+    with naming(path), reporting_damage("an image"), reader_of(path).opened(path) as found:
+        series = found[choose("series", reading.series, len(found), [series.name for series in found])]
+        series, notes = with_known_axes(series, reading)
+        key = planes_of(series, reading.channel, reading.time)
+        pixels, rgb = _pixels(series, key)
+        size = _pixel_size(series.pixel_size, reading, dimensions=pixels.ndim - rgb)
+        center = _center(series, path, size)
+        if center:
+            notes.append(f"The Fiji ROI marks the centre at {', '.join(f'{value:.2f}' for value in center)} µm.")
+        return Image(pixels, size, stem_of(path), rgb, center, _nuclei(series, key, reading), tuple(notes))
+
+
+def reader_of(path: Path) -> Any:
+    """The module of io.pixels that opens a path."""
+    if not path.is_dir():
+        require_file(path)
+    if kind_of(path) != "image":
+        raise InputError(f"this is not an image format that can be read; save it as one of {', '.join(IMAGE_SUFFIXES)}")
+    name = ("ome_zarr" if is_zarr(path) else "slices") if path.is_dir() else _READERS.get(path.suffix.lower(), "tiff")
+    return import_module(f"shollkit.io.pixels.{name}")
+
+
+def _pixels(series: Series, key: Key) -> tuple[np.ndarray, bool]:
+    """The chosen planes as (z,) y, x, and whether they have a last axis of colours."""
+    taken = {axis: size for axis, size, at in zip(series.axes, series.shape, key, strict=True) if isinstance(at, slice)}
+    require_at_most(math.prod(taken.values()), MAX_VOXELS, "voxels", "crop the image around the cell, or bin it")
+    require_at_most(taken.get("Z", 1), MAX_PLANES, "slices", "crop the stack")
+    pixels = np.asarray(series.take(key)).transpose([list(taken).index(axis) for axis in "ZYXS" if axis in taken])
+    if pixels.dtype.kind not in "buif":
+        raise InputError(f"the pixels are of type {pixels.dtype}, not intensities; save the image with 8 or 16 bits")
+    if series.shown:
+        pixels = series.shown(pixels)
+    if "S" in taken:
+        pixels = without_alpha(pixels) if taken["S"] in (2, 4) else pixels
+        pixels = one_stain(pixels) if pixels.shape[-1] == 3 else pixels.squeeze(-1)
+    pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
+    return pixels, "S" in taken and pixels.ndim == len(taken)
+
+
+def _nuclei(series: Series, cells: Key, reading: Reading) -> np.ndarray | None:
+    if reading.nuclear_channel is None:
+        return None
+    key = planes_of(series, reading.nuclear_channel, reading.time, "nuclear channel")
+    if key == cells:
+        raise InputError("the nuclear channel is the channel of the cells; choose another, or none")
+    pixels, rgb = _pixels(series, key)
+    return pixels.max(axis=-1) if rgb else pixels
+
+
+def _pixel_size(stated: PixelSize, reading: Reading, dimensions: int) -> PixelSize:
+    """The user's size where there is one, with the file's z step if they gave none."""
+    size = stated
+    if given := reading.pixel_size:
+        size = given if len(given) == 3 else (*per_axis(given)[:2], *(stated or ())[2:])
+    if size is None:
+        return None
+    return tuple(length * by for length, by in zip(size[:dimensions], per_axis(reading.shrinkage), strict=False))
+
+
+def _center(series: Series, path: Path, size: PixelSize) -> tuple[float, ...] | None:
+    roi_file = roi_beside(path)
+    if size is None or not (roi_file or series.rois or series.overlay):
+        return None
+    from shollkit.io.pixels.roi import marked_center
+
+    pixel = marked_center(series, roi_file)
+    if pixel is None:
+        return None
+    sizes = dict(zip(series.axes, series.shape, strict=True))
+    if not all(-1 <= at <= sizes.get(axis, math.inf) for at, axis in zip(pixel, "XYZ", strict=False)):
+        raise InputError("the Fiji ROI lies outside the image; mark the centre again, or remove the ROI")
+    return tuple(at * length for at, length in zip(pixel, size, strict=False))

@@ -1,0 +1,1 @@
+"""The parsers of reconstruction formats other than SWC, and what turns any parsed nodes into cells."""
