@@ -12,7 +12,7 @@ SECTOR_PREFIX = "sector_"
 
 def split_crossings(branches: Branches, found: Crossings, measures: Measures) -> dict[str, np.ndarray]:
     """For each part that the settings ask for, which of the crossings belong to it."""
-    parts = {}
+    parts: dict[str, np.ndarray] = {}
     if "type" in measures.split:
         kind = branches.edge_kind[found.edge]
         parts |= {name: kind == number for name, number in NEURITE_KINDS.items()}

@@ -95,6 +95,9 @@ class CenteredCell:
         leaving = self.child[self.arbor.frame.touches(self.arbor.xyz[self.child])[:, :2].any(axis=1)]
         return float(np.sqrt(self.distance2[leaving].min(initial=np.inf)))
 
+    def is_cut(self, radii: np.ndarray) -> np.ndarray:
+        return radii >= self.cut_radius() * (1 - ON_SPHERE)
+
     def field_radius(self) -> float:
         """The radius of the largest ring that stays within the sides of the image."""
         if self.arbor.frame is None:
