@@ -1,0 +1,37 @@
+"""[tracing]: how an image becomes a tracing. The defaults are meant to be left alone."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from shollkit.errors import InputError
+from shollkit.settings.section import Section, require_positive, setting
+
+Polarity = Literal["auto", "bright", "dark"]
+Content = Literal["auto", "grey", "mask", "labels"]
+
+
+@dataclass(frozen=True)
+class Tracing(Section):
+    polarity: Polarity = setting(
+        "auto", "Whether cells are 'bright' (fluorescence) or 'dark' (Golgi, DAB). By default the image decides."
+    )
+    content: Content = setting(
+        "auto", "Whether pixels are 'grey' levels, a binary 'mask' or cell 'labels'. By default the image decides."
+    )
+    neurite_width: float | None = setting(
+        None, "Typical width of a neurite as it looks in the image, in µm. By default it is measured."
+    )
+    sensitivity: float = setting(1.0, "Above 1, follow fainter neurites, and more noise. Below 1, only clearer ones.")
+    min_branch: float = setting(2.0, "Leave out twigs, such as spines, that stand out less than this, in µm.")
+    max_gap: float = setting(8.0, "The longest gap in a neurite that is bridged, in µm.")
+    min_soma_radius: float = setting(2.0, "The smallest radius of a cell body, in µm.")
+
+    def __post_init__(self) -> None:
+        for name, choices in (("polarity", get_args(Polarity)), ("content", get_args(Content))):
+            if getattr(self, name) not in choices:
+                raise InputError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
+        for name in ("neurite_width", "sensitivity", "min_soma_radius"):
+            require_positive(name, getattr(self, name))
+        for name in ("min_branch", "max_gap"):
+            if not 0 <= getattr(self, name) < float("inf"):
+                raise InputError(f"{name} must be 0 or more µm, not {getattr(self, name):g}")

@@ -1,0 +1,66 @@
+"""Filters that work on one plane at a time, which stays in the processor's cache.
+
+They add and compare shifted views, which is several times faster than scipy.ndimage at these small sizes.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def gaussian_weights(sigma: float) -> np.ndarray:
+    """A Gaussian of `sigma` pixels, cut where little is left."""
+    reach = int(2.5 * sigma + 0.3)
+    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / max(sigma, 1e-6)) ** 2)
+    return (weights / weights.sum()).astype(np.float32)
+
+
+def weighted_sum(parts: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
+    """The sum of an odd number of arrays under symmetric weights."""
+    middle = len(weights) // 2
+    total = parts[middle] * weights[middle]
+    pair = np.empty_like(total)
+    for index in range(middle):
+        np.add(parts[index], parts[-1 - index], out=pair)
+        pair *= weights[index]
+        total += pair
+    return total
+
+
+def blur(plane: np.ndarray, sigmas: Sequence[float]) -> np.ndarray:
+    """A Gaussian blur along y and x, with the edges mirrored."""
+    down, across = gaussian_weights(sigmas[0]), gaussian_weights(sigmas[1])
+    rows, columns = plane.shape
+    padded = np.pad(plane, [(len(down) // 2,) * 2, (len(across) // 2,) * 2], mode="symmetric")
+    padded = weighted_sum([padded[shift : shift + rows] for shift in range(len(down))], down)
+    return weighted_sum([padded[:, shift : shift + columns] for shift in range(len(across))], across)
+
+
+def block_means(plane: np.ndarray, block: Sequence[int]) -> np.ndarray:
+    """The means of blocks of (rows, columns) pixels. The last ones are filled up with the edge's pixels."""
+    rows, columns = block
+    if rows == columns == 1:
+        return plane
+    short = [(0, -length % size) for length, size in zip(plane.shape, block, strict=True)]
+    if any(after for _, after in short):
+        plane = np.pad(plane, short, mode="edge")
+    strips = plane.reshape(-1, rows, plane.shape[1]).sum(axis=1)
+    return sum(strips[:, shift::columns] for shift in range(columns)) / np.float32(rows * columns)
+
+
+def opening(planes: np.ndarray, reach: int) -> np.ndarray:
+    """Each plane without the bright things that are narrower than 2 * reach + 1 pixels. Steps and slopes stay."""
+    # The window may hang over the edge, or a background that rises towards the edge would be cut off.
+    padded = np.pad(planes, [(0, 0), (2 * reach, 2 * reach), (2 * reach, 2 * reach)], mode="edge")
+    return _running(np.maximum, _running(np.minimum, padded, 2 * reach + 1), 2 * reach + 1)
+
+
+def _running(extreme: np.ufunc, planes: np.ndarray, size: int) -> np.ndarray:
+    """The extreme of each square of `size` pixels that fits in the planes, by doubling the window."""
+    covered = 1
+    while covered < size:
+        shift = min(covered, size - covered)
+        planes = extreme(planes[:, :-shift], planes[:, shift:])
+        planes = extreme(planes[:, :, :-shift], planes[:, :, shift:])
+        covered += shift
+    return planes

@@ -1,0 +1,104 @@
+"""What kind of picture this is, and its pixels as grey levels in which cells are bright."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from shollkit.image import Image
+
+_SAMPLE_PIXELS = 500_000
+_SURROUNDINGS = 21  # pixels of the sample, over which the local level is taken
+_MOST_LABEL_CONTACT = 0.2  # grey levels differ between most neighbours, labels only where two cells meet
+
+
+@dataclass(frozen=True)
+class Stain:
+    """How cells show in an image."""
+
+    polarity: str  # "bright" or "dark"
+    weights: tuple[float, ...] | None = None  # of red, green and blue
+
+    def grey(self, pixels: np.ndarray) -> np.ndarray:
+        """Any part of the image as new float32 grey levels. Dark cells are negated, so the levels may be below 0."""
+        levels = np.array(pixels, np.float32)
+        if self.weights is not None:
+            levels = levels[..., :3] @ np.array(self.weights, np.float32)
+        if pixels.dtype.kind == "f" and not (known := np.isfinite(levels)).all():
+            levels[~known] = np.median(levels[known]) if known.any() else 0
+        return np.negative(levels, out=levels) if self.polarity == "dark" else levels
+
+
+def bright_on_dark(image: Image, polarity: str = "auto") -> np.ndarray:
+    """The whole image as float32 grey levels from 0 up, in which cells are brighter than the background."""
+    levels = find_stain(image, polarity).grey(image.pixels)
+    levels -= levels.min()
+    return levels
+
+
+def planes_of(image: Image) -> np.ndarray:
+    """The pixels with a z axis, of length 1 in a 2D image."""
+    return image.pixels if len(image.shape) == 3 else image.pixels[None]
+
+
+def find_stain(image: Image, polarity: str = "auto") -> Stain:
+    """Cells are the rare, small things that stand far from their surroundings: see to which side, in which colour."""
+    if polarity != "auto" and not image.rgb:
+        return Stain(polarity)
+    planes = planes_of(image)
+    channels = [planes[..., colour] for colour in range(3)] if image.rgb else [planes]
+    bright, dark = np.transpose([_outstanding(_sample(channel)) for channel in channels])
+    if polarity == "auto":
+        polarity = "dark" if dark.sum() > bright.sum() else "bright"
+    if not image.rgb:
+        return Stain(polarity)
+    weights = (dark if polarity == "dark" else bright) ** 2 + 1e-30
+    return Stain(polarity, tuple(weights / weights.sum()))
+
+
+def find_content(image: Image) -> str:
+    """Whether the pixels are a binary "mask", cell "labels" or "grey" levels."""
+    planes = planes_of(image)
+    values = np.empty(0, planes.dtype)
+    contacts = inside = 0
+    for plane in planes:
+        # With colours, one number for each, so that a black and white picture saved as RGB is still a mask.
+        plane = plane[..., :3].sum(axis=-1) if image.rgb else plane
+        left, right = plane[:, :-1], plane[:, 1:]
+        both, differ = (left != 0) & (right != 0), left != right
+        inside += np.count_nonzero(both)
+        contacts += np.count_nonzero(both & differ)
+        values = np.union1d(values, np.append(right[differ], plane[:, 0]))
+        if len(values) > 2 and contacts > max(1000, _MOST_LABEL_CONTACT * inside):
+            return "grey"
+    if len(values) <= 2:
+        return "mask" if np.isfinite(values).all() else "grey"
+    # Labels count up from 1, with some left out. A drawing in a few shades spreads over the whole range.
+    counted = values[0] == 0 and (values == np.round(values)).all() and values[-1] <= 20 + 10 * len(values)
+    return "labels" if counted and not image.rgb and contacts <= _MOST_LABEL_CONTACT * inside else "grey"
+
+
+def _sample(planes: np.ndarray) -> np.ndarray:
+    """Means of 2 x 2 pixels, spread evenly over the image."""
+    stride = max(2, int(np.sqrt(planes.size / _SAMPLE_PIXELS)))
+    if min(planes.shape[1:]) < stride:
+        return Stain("bright").grey(planes)
+    rows, columns = planes.shape[1] - 1, planes.shape[2] - 1
+    corners = [planes[:, y : rows + y : stride, x : columns + x : stride] for y in (0, 1) for x in (0, 1)]
+    return np.mean([Stain("bright").grey(corner) for corner in corners], axis=0)
+
+
+def _outstanding(sample: np.ndarray) -> tuple[float, float]:
+    """How much stands out of the noise above its surroundings, and how much below."""
+    window = (1, _SURROUNDINGS, _SURROUNDINGS)
+    detail = sample - ndimage.uniform_filter(sample, window)
+    black = sample == 0
+    if 0.005 < black.mean() < 0.9:
+        # Blacked-out areas and the rim around them have no say, unless nothing else stands out.
+        wide = ndimage.minimum_filter(black, window)
+        rest = np.where(ndimage.maximum_filter(wide, (1, 2 * _SURROUNDINGS, 2 * _SURROUNDINGS)), 0, detail)
+        if np.count_nonzero(rest) > 0.5 * np.count_nonzero(~black):
+            detail = rest
+    noise = 1.5 * np.median(np.abs(detail.ravel()[::7]))
+    above, below = (np.maximum(side - 3 * noise, 0).astype(float) for side in (detail, -detail))
+    return float(np.sqrt((above**2).sum())), float(np.sqrt((below**2).sum()))

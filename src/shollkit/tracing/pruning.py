@@ -1,0 +1,44 @@
+"""Keep the branches whose evidence outweighs the gaps on the way to them."""
+
+import numpy as np
+
+from shollkit.arbor import sum_to_root
+from shollkit.tracing.growth import Tree
+from shollkit.tracing.skeleton import Network
+
+_BRANCH_COST = 5.0  # the evidence that a new branch needs; compare Network.worth
+
+
+def pruned(tree: Tree, network: Network, min_branch: float) -> Tree:
+    """The tree without its doubtful branches, its tails of noise and its spines."""
+    point, parent = tree.point, tree.parent
+    step = np.linalg.norm(network.grid[point] - network.grid[point[parent]], axis=1)
+    evidence = np.where((tree.gap > 0) | (parent == 0), -tree.gap, step * network.worth[point])
+    tree = tree.keeping(_worthwhile(parent, evidence, np.full(len(point), _BRANCH_COST)))
+
+    point, parent = tree.point, tree.parent
+    position = network.points.position[point]
+    step = np.linalg.norm(position - position[parent], axis=1)
+    stems = parent == 0
+    step[stems] = (tree.soma.distance(position[stems]) - 1) * tree.soma.radius
+    # A branch is measured from the surface of what it grows on.
+    least = min_branch + np.where(stems, 0, network.points.radius[point[parent]])
+    return tree.keeping(_worthwhile(parent, step + 1e-9, least))
+
+
+def _worthwhile(parent: np.ndarray, gain: np.ndarray, branch_cost: np.ndarray) -> np.ndarray:
+    """Which nodes make the subtree of greatest gain. Each node's best child is free, and the others have a cost."""
+    parents, costs = parent.tolist(), branch_cost.tolist()
+    total = gain.tolist()
+    children: list[list[int]] = [[] for _ in parents]
+    dropped = np.zeros(len(parents), np.intp)
+    for node in reversed(range(len(parents))):
+        for rank, child in enumerate(sorted(children[node], key=total.__getitem__, reverse=True)):
+            net = total[child] - (costs[child] if rank or node == 0 else 0)
+            if net > 0:
+                total[node] += net
+            else:
+                dropped[child] = 1
+        if node:
+            children[parents[node]].append(node)
+    return sum_to_root(parent, dropped) == 0

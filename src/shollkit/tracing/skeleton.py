@@ -1,0 +1,100 @@
+"""From a cloud of crest points to thin lines."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csgraph, csr_array
+from scipy.spatial import KDTree
+
+from shollkit.arbor import NO_PARENT, sum_to_root
+from shollkit.tracing.crests import Crests
+
+_NEIGHBOURS = 2.3  # voxels between two points of one line
+_LEAST_COVER = 1.8  # voxels; a point this near to a line is part of it
+_LEAST_WORTH = 2.0  # of a loose piece
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Lines through crest points. They may form loops, and may lie in pieces."""
+
+    points: Crests
+    worth: np.ndarray  # for each point, the evidence that a voxel of line there gives; below 0 if it looks like noise
+    edges: np.ndarray  # (m, 2) points
+    gap: np.ndarray  # for each edge, what it costs to believe in it; 0 unless it is a bridge
+    voxel: np.ndarray  # µm
+
+    @cached_property
+    def grid(self) -> np.ndarray:
+        """The points' positions in voxels, in which blur and noise are about the same along every axis."""
+        return self.points.position / self.voxel
+
+    @cached_property
+    def neighbours(self) -> list[list[int]]:
+        neighbours: list[list[int]] = [[] for _ in range(len(self.points))]
+        for a, b in self.edges.tolist():
+            neighbours[a].append(b)
+            neighbours[b].append(a)
+        return neighbours
+
+    @cached_property
+    def piece(self) -> np.ndarray:
+        """For each point, the number of the connected piece that it is in."""
+        return csgraph.connected_components(_graph(self.edges, np.ones(len(self.edges)), len(self.points)), False)[1]
+
+
+def thin(crests: Crests, worth: np.ndarray, voxel: np.ndarray, min_branch: float) -> Network:
+    """Join neighbouring points by their brightest paths, and keep the longest paths that explain all the points."""
+    grid = crests.position / voxel
+    pairs = KDTree(grid).query_pairs(_NEIGHBOURS, output_type="ndarray")
+    steps = np.linalg.norm(grid[pairs[:, 0]] - grid[pairs[:, 1]], axis=1)
+    graph = _graph(pairs, (steps + 0.1) ** 1.2 / crests.contrast[pairs].mean(axis=1) ** 2, len(crests))
+    piece = csgraph.connected_components(graph, directed=False)[1]
+    # Start again from the far end of each piece, so that its longest line is found whole.
+    roots = np.unique(piece, return_index=True)[1]
+    for _ in range(2):
+        parent = csgraph.dijkstra(graph, False, roots, return_predecessors=True, min_only=True)[1].clip(NO_PARENT)
+        step = np.where(parent == NO_PARENT, 1, np.linalg.norm(grid - grid[parent], axis=1))
+        farthest_first = np.argsort(-sum_to_root(parent, step * (1 + 0.1 * worth)), kind="stable")
+        roots = farthest_first[np.unique(piece[farthest_first], return_index=True)[1]]
+    gathered = sum_to_root(parent, step * worth.clip(0))
+    promising = gathered[roots][piece] >= _LEAST_WORTH
+    joined_to = _peel(crests, grid, parent, farthest_first[promising[farthest_first]], voxel[2], min_branch)
+
+    kept = np.array(sorted(joined_to), np.intp)
+    links = np.array([link for link in joined_to.items() if link[1] != NO_PARENT], np.intp).reshape(-1, 2)
+    return Network(crests[kept], worth[kept], np.searchsorted(kept, links), np.zeros(len(links)), voxel)
+
+
+def _graph(edges: np.ndarray, weights: np.ndarray, size: int) -> csr_array:
+    return csr_array((weights.astype(float), tuple(edges.T.astype(np.int32))), shape=(size, size))
+
+
+def _peel(
+    crests: Crests, grid: np.ndarray, parent: np.ndarray, tips: np.ndarray, pixel: float, min_branch: float
+) -> dict[int, int]:
+    """Follow each tip down to the lines found so far. Returns each point of a line with the point that it joins."""
+    search = KDTree(grid)
+    cover = np.maximum(crests.radius / pixel, _LEAST_COVER)
+    parents = parent.tolist()
+    covered_by: dict[int, int] = {}
+    joined_to: dict[int, int] = {}
+    for tip in tips.tolist():
+        if tip in covered_by:
+            continue
+        path = [tip]
+        while (base := parents[path[-1]]) != NO_PARENT and base not in covered_by:
+            path.append(base)
+        if base != NO_PARENT:
+            base = covered_by[base]
+            reach = np.linalg.norm(crests.position[path] - crests.position[base], axis=1).max()
+            if reach < crests.radius[base] + min_branch:
+                continue
+        joined_to.update(zip(path, [*path[1:], base], strict=True))
+        # From the base outwards, so that a later branch joins at the lowest point that it touches.
+        for point, near in zip(path[::-1], search.query_ball_point(grid[path], cover[path])[::-1], strict=True):
+            for other in near:
+                covered_by.setdefault(other, point)
+        covered_by.update(zip(path, path, strict=True))
+    return joined_to
