@@ -1,0 +1,189 @@
+"""Edits to a tracing. Each takes cells and node indices, and returns new cells; the old ones stay as they were.
+
+A branch is a node with everything beyond it. A piece is a root with everything beyond it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from shollkit.arbor import NO_PARENT, SOMA, UNTYPED, Arbor, Frame, sum_to_root
+from shollkit.errors import InputError
+
+
+def new_cell(center: Sequence[float] | np.ndarray, name: str = "cell", frame: Frame | None = None) -> Arbor:
+    """A soma with no neurites yet."""
+    return Arbor(np.array([center]), np.array([NO_PARENT]), np.array([SOMA]), np.zeros(1), name, frame)
+
+
+def branch(arbor: Arbor, node: int) -> np.ndarray:
+    """A mask of the node and everything beyond it."""
+    if not 0 <= node < len(arbor):
+        raise InputError(f"the cell has no node {node}; its nodes run from 0 to {len(arbor) - 1}")
+    return sum_to_root(arbor.parent, (np.arange(len(arbor)) == node).astype(np.intp)) > 0
+
+
+def branch_start(arbor: Arbor, node: int) -> int:
+    """The first node after the fork or soma that `node` grows from; on a loose piece with neither, its root."""
+    children = np.bincount(arbor.parent[arbor.parent != NO_PARENT], minlength=len(arbor))
+    stops = (children > 1) | (arbor.kind == SOMA)
+    while arbor.parent[node] != NO_PARENT and not stops[arbor.parent[node]]:
+        node = int(arbor.parent[node])
+    return node
+
+
+def root_of(arbor: Arbor, node: int) -> int:
+    return _way_to_root(arbor, node)[-1]
+
+
+def split_edge(arbor: Arbor, node: int, share: float) -> tuple[Arbor, int]:
+    """Put a node on the edge into `node`, at `share` of the way from its parent, and return its index too."""
+    parent = int(arbor.parent[node])
+    if parent == NO_PARENT or share >= 1:
+        return arbor, node
+    if share <= 0 or arbor.kind[node] == SOMA:
+        return arbor, parent
+    point = (1 - share) * arbor.xyz[parent] + share * arbor.xyz[node]
+    return _inserted(arbor, node, point, parent), node
+
+
+def add(arbor: Arbor, node: int, points: np.ndarray, kind: int | None = None) -> Arbor:
+    """Grow a neurite from `node` through (n, 3) points, which become the last nodes. By default it keeps the type."""
+    points = np.reshape(points, (-1, 3))
+    if not len(points):
+        return arbor
+    from_soma = arbor.kind[node] == SOMA
+    if kind is None:
+        kind = UNTYPED if from_soma else int(arbor.kind[node])
+    return replace(
+        arbor,
+        xyz=np.vstack([arbor.xyz, points]),
+        parent=np.concatenate([arbor.parent, [node], len(arbor) + np.arange(len(points) - 1)]),
+        kind=np.append(arbor.kind, np.full(len(points), kind)),
+        radius=np.append(arbor.radius, np.full(len(points), 0 if from_soma else arbor.radius[node])),
+    )
+
+
+def delete(arbor: Arbor, node: int) -> Arbor | None:
+    """The cell without a branch, or None if nothing is left."""
+    kept = ~branch(arbor, node)
+    return arbor.keeping(kept) if kept.any() else None
+
+
+def cut(arbor: Arbor, node: int) -> Arbor:
+    """Make a branch a loose piece. It starts at a copy of the point it grew from, so no cable is lost."""
+    if arbor.parent[node] == NO_PARENT or arbor.kind[node] == SOMA:
+        raise InputError("there is no neurite to cut here; pick a point further from the soma")
+    return _inserted(arbor, node, arbor.xyz[arbor.parent[node]], NO_PARENT)
+
+
+def join(arbor: Arbor, node: int, onto: int, via: np.ndarray | None = None) -> Arbor:
+    """Attach the piece that holds `node`, by that node, to `onto`. `via` are points on the way from `onto`."""
+    root = root_of(arbor, node)
+    if root == root_of(arbor, onto):
+        raise InputError("these two points are connected already, and joining them would make a loop; cut one first")
+    if via is not None and len(via):
+        arbor = add(arbor, onto, via, kind=None if arbor.kind[node] == SOMA else int(arbor.kind[node]))
+        onto = len(arbor) - 1
+    parent, kind = _reversed_up_to(arbor, node)
+    parent[node] = onto
+    return _sorted(arbor, parent, kind, first=root_of(arbor, onto) if root == 0 else 0)
+
+
+def reroot(arbor: Arbor, node: int) -> Arbor:
+    """Make the cell begin at `node`. The rings are centred there, so the soma, if there is one, moves there too."""
+    had_soma, size = (arbor.kind == SOMA).any(), arbor.soma_radius
+    if arbor.kind[node] != SOMA:
+        arbor, node = _without_soma(arbor, node)
+    parent, kind = _reversed_up_to(arbor, node)
+    if had_soma and kind[node] != SOMA:
+        kind[node] = SOMA
+        arbor = replace(arbor, radius=np.where(kind == SOMA, size, arbor.radius))
+    return _sorted(arbor, parent, kind, first=node)
+
+
+def set_type(arbor: Arbor, node: int, kind: int) -> Arbor:
+    """Give a branch an SWC type. The soma stays a soma."""
+    return replace(arbor, kind=np.where(branch(arbor, node) & (arbor.kind != SOMA), kind, arbor.kind))
+
+
+def move_branch(source: Arbor, node: int, target: Arbor, onto: int) -> tuple[Arbor | None, Arbor]:
+    """Give a branch of one cell to another, attached by its point nearest `onto`.
+
+    Returns what is left of the source, if anything, and the new target. A soma that moves becomes a fork.
+    """
+    moving, _ = _without_soma(source.keeping(branch(source, node)), 0)
+    nearest = int(np.linalg.norm(moving.xyz - target.xyz[onto], axis=1).argmin())
+    both = replace(
+        target,
+        xyz=np.vstack([target.xyz, moving.xyz]),
+        parent=np.append(target.parent, np.where(moving.parent == NO_PARENT, NO_PARENT, moving.parent + len(target))),
+        kind=np.append(target.kind, moving.kind),
+        radius=np.append(target.radius, moving.radius),
+    )
+    return delete(source, node), join(both, len(target) + nearest, onto)
+
+
+def move_soma(arbor: Arbor, center: Sequence[float] | np.ndarray) -> Arbor:
+    """Move the soma, and so the centre of the rings. A cell with no soma gets one, joined to its first root."""
+    soma = arbor.kind == SOMA
+    if soma.any():
+        return replace(arbor, xyz=arbor.xyz + soma[:, None] * (np.asarray(center) - arbor.center))
+    grown = _inserted(arbor, 0, np.asarray(center), NO_PARENT)
+    return replace(grown, kind=np.append(SOMA, arbor.kind))
+
+
+def _way_to_root(arbor: Arbor, node: int) -> list[int]:
+    way = [node]
+    while arbor.parent[way[-1]] != NO_PARENT:
+        way.append(int(arbor.parent[way[-1]]))
+    return way
+
+
+def _inserted(arbor: Arbor, before: int, point: np.ndarray, parent: int) -> Arbor:
+    """A new node at index `before`, as the parent of the node that was there, and of its type and radius."""
+    parents = np.insert(arbor.parent + (arbor.parent >= before), before, parent)
+    parents[before + 1] = before
+    return replace(
+        arbor,
+        xyz=np.insert(arbor.xyz, before, point, axis=0),
+        parent=parents,
+        kind=np.insert(arbor.kind, before, arbor.kind[before]),
+        radius=np.insert(arbor.radius, before, arbor.radius[before]),
+    )
+
+
+def _reversed_up_to(arbor: Arbor, node: int) -> tuple[np.ndarray, np.ndarray]:
+    """The parents and types once `node` is its piece's root."""
+    way = np.array(_way_to_root(arbor, node))
+    parent, kind = arbor.parent.copy(), arbor.kind.copy()
+    parent[way] = np.append(NO_PARENT, way[:-1])
+    # An edge has the type of its child, so the types move along with the edges that turn round.
+    below, above = arbor.kind[way[:-1]], arbor.kind[way[1:]]
+    kind[way[1:]] = np.where((below == SOMA) | (above == SOMA), above, below)
+    return parent, kind
+
+
+def _without_soma(arbor: Arbor, node: int) -> tuple[Arbor, int]:
+    """The soma shrunk to one plain node at its centre, so that its outline is not taken for cable; and `node` then."""
+    soma = arbor.kind == SOMA
+    if not soma.any():
+        return arbor, node
+    first = int(soma.argmax())
+    parent = np.where((arbor.parent != NO_PARENT) & soma[arbor.parent], first, arbor.parent)
+    xyz, kind, radius = arbor.xyz.copy(), arbor.kind.copy(), arbor.radius.copy()
+    xyz[first], kind[first], radius[first] = arbor.center, UNTYPED, radius[~soma].max(initial=0)
+    kept = kind != SOMA
+    return replace(arbor, xyz=xyz, parent=parent, kind=kind, radius=radius).keeping(kept), int(kept[:node].sum())
+
+
+def _sorted(arbor: Arbor, parent: np.ndarray, kind: np.ndarray, first: int) -> Arbor:
+    """The cell with new links, each node after its parent again, and the root `first` in front."""
+    depth = sum_to_root(parent, np.ones(len(parent), np.intp))
+    depth[first] = 0
+    order = np.argsort(depth, kind="stable")
+    position = np.append(np.argsort(order), NO_PARENT)
+    return replace(
+        arbor, xyz=arbor.xyz[order], parent=position[parent[order]], kind=kind[order], radius=arbor.radius[order]
+    )
