@@ -7,7 +7,7 @@ from importlib import import_module
 
 import benchmarks
 
-NOT_TIMINGS = {"__main__", "harness", "error_rates"}
+NOT_TIMINGS = {"__main__", "harness", "inputs", "error_rates"}
 
 
 def main() -> None:

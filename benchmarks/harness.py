@@ -26,7 +26,7 @@ class Row:
 
     def __str__(self) -> str:
         ratio = f"{self.peers / self.ours:.1f}x" if self.peers else ""
-        goal = f"{self.target:g}x" if self.target else f"{self.limit:g} s" if self.limit else ""
+        goal = f"{self.target:.3g}x" if self.target else f"{self.limit:g} s" if self.limit else ""
         missed = "" if self.holds else " (missed)"
         return f"| {self.work} | {self.ours:.3g} s | {self.peer} | {ratio} | {goal}{missed} |"
 

@@ -102,16 +102,34 @@ class Arbor:
         return np.flatnonzero((self.parent != NO_PARENT) & ~(soma & soma[self.parent]))
 
     @cached_property
+    def edge_parents(self) -> np.ndarray:
+        """The parent node of each of `edges`."""
+        return self.parent[self.edges]
+
+    @cached_property
+    def edge_lengths(self) -> np.ndarray:
+        return self._edge_lengths(axes=3)
+
+    @cached_property
+    def flat_edge_lengths(self) -> np.ndarray:
+        """The length of each of `edges` once the cell is flattened along z."""
+        return self._edge_lengths(axes=2)
+
+    @cached_property
     def edge_kind(self) -> np.ndarray:
         """The type of each of `edges`: that of its child, unless the child is part of the soma."""
         kind = self.kind[self.edges]
-        return np.where(kind == SOMA, self.kind[self.parent[self.edges]], kind)
+        return np.where(kind == SOMA, self.kind[self.edge_parents], kind)
 
     def keeping(self, nodes: np.ndarray) -> Self:
         """The cell with only the nodes of a boolean mask. A node that loses its parent becomes a root."""
         kept = np.flatnonzero(nodes)
         parent = _renumbered(self.parent, kept)
         return replace(self, xyz=self.xyz[kept], parent=parent, kind=self.kind[kept], radius=self.radius[kept])
+
+    def _edge_lengths(self, axes: int) -> np.ndarray:
+        along = (self.xyz.take(self.edges, axis=0) - self.xyz.take(self.edge_parents, axis=0))[:, :axes]
+        return np.sqrt(np.einsum("ij,ij->i", along, along))
 
 
 def sum_to_root(parent: np.ndarray, values: np.ndarray) -> np.ndarray:

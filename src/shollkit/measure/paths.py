@@ -1,7 +1,6 @@
 """Distance along the neurites, in place of the straight distance from the centre."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -21,10 +20,9 @@ class PathCell(CenteredCell):
         start, end = np.sqrt(self.distance2[parent]), np.sqrt(self.distance2[child])
         return (radius - start) / (end - start)
 
-    @cached_property
-    def _dips(self) -> tuple[np.ndarray, np.ndarray]:
+    def _nearest2(self, parent2: np.ndarray, child2: np.ndarray, length: np.ndarray) -> np.ndarray:
         """Path distance only grows along an edge."""
-        return np.empty(0, np.intp), np.empty(0)
+        return np.minimum(parent2, child2)
 
 
 def path_distances(arbor: Arbor, offset: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from shollkit.arbor import Arbor
-from shollkit.measure.spheres import ON_SPHERE, CenteredCell, Point
+from shollkit.measure.spheres import CenteredCell, Point
 from shollkit.settings.rings import Rings
 
 
@@ -16,7 +16,7 @@ def profile(arbor: Arbor, step: float = Rings.step, *, center: Point | None = No
     """
     cell = CenteredCell(arbor, Rings(step, **rings), center)
     radii = cell.radii()
-    columns = {"radius": radii, "intersections": cell.count(radii), "cut": radii >= cell.cut_radius() * (1 - ON_SPHERE)}
+    columns = {"radius": radii, "intersections": cell.count(radii), "cut": cell.is_cut(radii)}
     return pd.DataFrame(columns, copy=False)
 
 

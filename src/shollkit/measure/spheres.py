@@ -13,6 +13,7 @@ from shollkit.settings.rings import Rings
 # A point this close to a sphere, relatively, is outside it.
 ON_SPHERE = 1e-9
 MAX_RINGS = 100_000
+_BLOCK = 8192
 
 Point = Sequence[float] | np.ndarray
 
@@ -39,33 +40,42 @@ class CenteredCell:
     def __init__(self, arbor: Arbor, rings: Rings, center: Point | None = None) -> None:
         self.arbor, self.rings = arbor, rings
         self.center = _full_center(arbor, center)
-        self.child = _counted_edges(arbor, rings)
-        self.parent = arbor.parent[self.child]
-        self.offset = arbor.xyz - self.center
-        if rings.project:
-            self.offset[:, 2] = 0
-        self.distance2 = np.einsum("ij,ij->i", self.offset, self.offset)
+        self._counted = _counted_edges(arbor, rings)
+        self.child, self.parent = arbor.edges[self._counted], arbor.edge_parents[self._counted]
+
+    @cached_property
+    def offset(self) -> np.ndarray:
+        """Each node's position from the centre."""
+        return (self.arbor.xyz - self.center) * (1, 1, not self.rings.project)
+
+    @cached_property
+    def distance2(self) -> np.ndarray:
+        """Each node's squared distance from the centre."""
+        total = np.zeros(len(self.arbor))
+        for block in _blocks(len(total)):
+            for axis in range(2 if self.rings.project else 3):
+                total[block] += (self.arbor.xyz[block, axis] - self.center[axis]) ** 2
+        return total
 
     @cached_property
     def reach(self) -> float:
         """The distance of the farthest counted point."""
-        farthest2 = max(self.distance2[nodes].max(initial=0) for nodes in (self.child, self.parent))
-        return float(np.sqrt(farthest2))
+        ends = (nodes[block] for block in _blocks(len(self.child)) for nodes in (self.child, self.parent))
+        return float(np.sqrt(max(self.distance2.take(nodes).max(initial=0) for nodes in ends)))
 
     @cached_property
     def lengths(self) -> np.ndarray:
         """The length of each counted edge."""
-        along = self.offset.take(self.child, axis=0) - self.offset.take(self.parent, axis=0)
-        return np.sqrt(np.einsum("ij,ij->i", along, along))
+        return (self.arbor.flat_edge_lengths if self.rings.project else self.arbor.edge_lengths)[self._counted]
 
-    def radii(self, reach: float | None = None) -> np.ndarray:
-        """The rings up to the last one that the cell reaches, or up to another `reach`."""
+    def radii(self) -> np.ndarray:
+        """The rings up to the last one that the cell reaches."""
         start = self.arbor.soma_radius if self.rings.start == "soma" else self.rings.start
-        return ring_radii(self.rings.step, start or 0, min(reach or self.reach, self.rings.end or np.inf))
+        return ring_radii(self.rings.step, start or 0, min(self.reach, self.rings.end or np.inf))
 
     def count(self, radii: np.ndarray) -> np.ndarray:
         """The number of intersections at each of the rising `radii`."""
-        near, at_parent, at_child = self._spheres_inside(radii)
+        _, near, at_parent, at_child = self._spheres_inside(radii)
         size = len(radii) + 1
         opened = 2 * np.bincount(near, minlength=size)
         closed = np.bincount(at_parent, minlength=size) + np.bincount(at_child, minlength=size)
@@ -73,12 +83,12 @@ class CenteredCell:
 
     def crossings(self, radii: np.ndarray) -> Crossings:
         """The position of every intersection that `count` counts."""
-        near, at_parent, at_child = self._spheres_inside(radii)
+        edges, near, at_parent, at_child = self._spheres_inside(radii)
         first, spans = np.tile(near, 2), np.concatenate([at_parent - near, at_child - near])
         half = np.repeat(np.arange(len(spans)), spans)
         ring = first[half] + np.arange(len(half)) - (spans.cumsum() - spans)[half]
         outward = half >= len(near)
-        edge = half - outward * len(near)
+        edge = edges[half - outward * len(near)]
         parent, child = self.parent[edge], self.child[edge]
         share = np.clip(self._share_at(radii[ring], parent, child, outward), 0, 1)
         xyz = (1 - share[:, None]) * self.arbor.xyz[parent] + share[:, None] * self.arbor.xyz[child]
@@ -86,7 +96,7 @@ class CenteredCell:
 
     def shell_of(self, radii: np.ndarray) -> np.ndarray:
         """For each node, the index of the first sphere that holds it; len(radii) if none does."""
-        return ((radii * (1 - ON_SPHERE)) ** 2).searchsorted(self.distance2, side="right")
+        return _spheres2(radii).searchsorted(self.distance2, side="right")
 
     def cut_radius(self) -> float:
         """The radius from which counts are only lower bounds, because a neurite leaves the side of the image."""
@@ -113,26 +123,35 @@ class CenteredCell:
         half_chord = np.sqrt(np.maximum(radius**2 - miss2, 0) / length2)
         return foot + np.where(outward, half_chord, -half_chord)
 
-    def _spheres_inside(self, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each edge, how many spheres lie inside its nearest point, its parent and its child."""
-        spheres2 = (radii * (1 - ON_SPHERE)) ** 2
-        inside = self.shell_of(radii)
-        at_parent, at_child = inside[self.parent], inside[self.child]
-        near = np.minimum(at_parent, at_child)
-        dipping, nearest2 = self._dips
-        near[dipping] = np.minimum(near[dipping], spheres2.searchsorted(nearest2, side="right"))
-        return near, at_parent, at_child
+    def _spheres_inside(self, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The edges that cross a sphere, and how many spheres lie inside each one's nearest point, parent and child."""
+        spheres2 = _spheres2(radii)
+        outermost2 = np.append(-np.inf, spheres2)
+        found = []
+        for block in _blocks(len(self.child)):
+            parent2, child2 = self.distance2.take(self.parent[block]), self.distance2.take(self.child[block])
+            nearest2 = self._nearest2(parent2, child2, self.lengths[block])
+            inside_farthest = spheres2.searchsorted(np.maximum(parent2, child2), side="right")
+            crossing = np.flatnonzero(nearest2 < outermost2.take(inside_farthest))
+            ends = (spheres2.searchsorted(each[crossing], side="right") for each in (nearest2, parent2, child2))
+            found.append((block.start + crossing, *ends))
+        edges, near, at_parent, at_child = (np.concatenate(column) for column in zip(*found, strict=True))
+        return edges, near, at_parent, at_child
 
-    @cached_property
-    def _dips(self) -> tuple[np.ndarray, np.ndarray]:
-        """The edges that come nearest the centre between their ends, and that distance squared."""
-        start, end = self.offset.take(self.parent, axis=0), self.offset.take(self.child, axis=0)
-        overlap = np.einsum("ij,ij->i", start, end)
-        dipping = np.flatnonzero((overlap < self.distance2[self.parent]) & (overlap < self.distance2[self.child]))
-        start, along = start[dipping], end[dipping] - start[dipping]
-        foot = -np.einsum("ij,ij->i", start, along) / np.maximum(np.einsum("ij,ij->i", along, along), 1e-300)
-        nearest = start + foot[:, None] * along
-        return dipping, np.einsum("ij,ij->i", nearest, nearest)
+    def _nearest2(self, parent2: np.ndarray, child2: np.ndarray, length: np.ndarray) -> np.ndarray:
+        """The squared distance of each edge's nearest point, from those of its ends."""
+        # By the law of cosines: how far along the edge, from its nearer end, the foot of the perpendicular lies.
+        to_foot = np.maximum(length**2 - np.abs(parent2 - child2), 0) / (2 * length + np.finfo(float).tiny)
+        return np.minimum(parent2, child2) - to_foot**2
+
+
+def _spheres2(radii: np.ndarray) -> np.ndarray:
+    return (radii * (1 - ON_SPHERE)) ** 2
+
+
+def _blocks(size: int) -> list[slice]:
+    """At least one slice, each small enough for its temporary arrays to stay in the processor's cache."""
+    return [slice(start, start + _BLOCK) for start in range(0, max(size, 1), _BLOCK)]
 
 
 def ring_radii(step: float, start: float, end: float) -> np.ndarray:
@@ -157,13 +176,14 @@ def _full_center(arbor: Arbor, center: Point | None) -> np.ndarray:
     return np.append(given, arbor.center[len(given) :])
 
 
-def _counted_edges(arbor: Arbor, rings: Rings) -> np.ndarray:
+def _counted_edges(arbor: Arbor, rings: Rings) -> np.ndarray | slice:
+    """An index into the cell's edges."""
     if not rings.neurites:
-        return arbor.edges
+        return slice(None)
     chosen = np.isin(arbor.edge_kind, rings.neurite_types())
     if len(chosen) and not chosen.any() and not np.isin(arbor.edge_kind, (AXON, BASAL, APICAL)).any():
         raise InputError(
             f"no neurite of {arbor.name} is marked as axon or dendrite, so none can be picked as "
             f"{', '.join(map(str, rings.neurites))}; set their types, or count all neurites"
         )
-    return arbor.edges[chosen]
+    return chosen

@@ -1,0 +1,42 @@
+"""Counting intersections, beside navis and NeuroM."""
+
+import logging
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import navis
+import neurom
+import numpy as np
+from neurom.features.morphology import sholl_crossings
+
+import shollkit
+from benchmarks.harness import Row, seconds
+from benchmarks.inputs import large_tree, save_plain_swc
+
+# NeuroM visits every edge for every ring, so larger jobs would take it hours.
+_MOST_FOR_NEUROM = 10_000_000
+
+
+def rows(scale: int) -> Iterator[Row]:
+    logging.getLogger("navis").setLevel(logging.ERROR)
+    for nodes in (1_000 * scale, 20_000 * scale, 1_000_000 * min(scale, 5)):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "cell.swc"
+            save_plain_swc(large_tree(np.random.default_rng(nodes), nodes), path)
+            (arbor,), neuron = shollkit.read(path), navis.read_swc(path)
+            morphology = neurom.load_morphology(path) if nodes * 20 <= _MOST_FOR_NEUROM else None
+        reach = np.linalg.norm(arbor.xyz, axis=1).max()
+        for rings in (20, 500):
+            work, radii = f"count {nodes:,} nodes on {rings} rings", np.linspace(0, reach, rings + 1)[1:]
+            ours = seconds(partial(shollkit.profile, arbor, step=reach / rings), repeats=7)
+            navis_seconds = seconds(partial(navis.sholl_analysis, neuron, radii, center=1))
+            yield Row(work, ours, "navis", navis_seconds, target=4)
+            if rings == 20:
+                first = seconds(lambda: shollkit.profile(replace(arbor), step=reach / 20))  # noqa: B023
+                yield Row(f"{work}, the cell's first count", first, "navis", navis_seconds)
+            if nodes * rings <= _MOST_FOR_NEUROM:
+                peers = seconds(partial(sholl_crossings, morphology, radii=radii), repeats=1, warm_up=False)
+                yield Row(work, ours, "NeuroM", peers, target=100)
