@@ -1,0 +1,47 @@
+"""The parts of a running service, and how a route gets them, its user and its job."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+
+from shollkit.service.accounts import Accounts
+from shollkit.service.database import Database
+from shollkit.service.jobs import Job, Jobs
+from shollkit.service.runner import Runner
+from shollkit.settings.service import Service
+
+
+@dataclass(frozen=True)
+class Parts:
+    settings: Service
+    database: Database
+    accounts: Accounts
+    jobs: Jobs
+    runner: Runner
+
+
+# Reading never waits for a writer. So these run on the event loop, and status never queues for a thread.
+async def _parts(request: Request) -> Parts:
+    parts: Parts = request.app.state.parts
+    return parts
+
+
+async def _user(request: Request) -> str:
+    return str(request.state.caller.user)
+
+
+TheParts = Annotated[Parts, Depends(_parts)]
+User = Annotated[str, Depends(_user)]
+
+
+async def _own_job(job_id: str, request: Request, parts: TheParts, user: User) -> Job:
+    """The only way from an id to a job. Someone else's job looks just like one that never was."""
+    job = parts.jobs.owned(user, job_id)
+    if job is None:
+        raise HTTPException(404, "you have no such job")
+    request.state.job_id = job.id
+    return job
+
+
+OwnJob = Annotated[Job, Depends(_own_job)]

@@ -1,0 +1,117 @@
+"""The service's data folder and its SQLite database, which the server, its jobs and `shollkit users` share."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from shollkit.errors import InputError
+
+# Entry n takes a database from schema version n to n + 1. A released entry never changes: add another.
+MIGRATIONS = [
+    """
+    CREATE TABLE users (
+        name TEXT PRIMARY KEY COLLATE NOCASE,
+        disk_quota INTEGER,
+        last_served INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE TABLE tokens (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        user TEXT NOT NULL REFERENCES users,
+        hash TEXT NOT NULL UNIQUE,
+        created REAL NOT NULL
+    );
+    CREATE TABLE sessions (
+        hash TEXT PRIMARY KEY,
+        token INTEGER NOT NULL REFERENCES tokens ON DELETE CASCADE,
+        expires REAL NOT NULL
+    );
+    CREATE TABLE roots (
+        user TEXT NOT NULL REFERENCES users,
+        path TEXT NOT NULL,
+        PRIMARY KEY (user, path)
+    );
+    CREATE TABLE jobs (
+        id TEXT PRIMARY KEY,
+        user TEXT NOT NULL REFERENCES users,
+        name TEXT NOT NULL,
+        folder TEXT,
+        state TEXT NOT NULL,
+        created REAL NOT NULL,
+        finished REAL,
+        bytes INTEGER NOT NULL DEFAULT 0,
+        stage TEXT,
+        done INTEGER NOT NULL DEFAULT 0,
+        total INTEGER NOT NULL DEFAULT 0,
+        seconds_left REAL,
+        heartbeat REAL NOT NULL DEFAULT 0,
+        seconds_run REAL NOT NULL DEFAULT 0,
+        most_scored INTEGER NOT NULL DEFAULT 0,
+        crashes INTEGER NOT NULL DEFAULT 0,
+        not_before REAL NOT NULL DEFAULT 0,
+        message TEXT,
+        failed_files INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE TABLE failures (
+        job TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        file TEXT NOT NULL,
+        reason TEXT NOT NULL
+    );
+    CREATE INDEX jobs_by_user ON jobs (user, created);
+    CREATE INDEX jobs_by_state ON jobs (state, user);
+    CREATE INDEX failures_by_job ON failures (job);
+    """,
+]
+_SECONDS_TO_WAIT_FOR_A_WRITER = 60
+
+
+class Database:
+    """Each use has a connection of its own, so any thread or process may call."""
+
+    def __init__(self, folder: Path, create: bool = False) -> None:
+        self.folder = folder.expanduser().resolve()
+        self.path = self.folder / "service.db"
+        if not self.path.exists():
+            if not create:
+                raise InputError(f"{self.folder}: no service keeps its data here; give --data as for `shollkit serve`")
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.touch(mode=0o600)
+        (self.folder / "jobs").mkdir(mode=0o700, exist_ok=True)
+        # The administrator may have made this a link, to storage that a cluster shares.
+        self.jobs_folder = (self.folder / "jobs").resolve()
+        try:
+            self._migrate()
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"{self.path}: {error}; check its permissions, or restore it from a backup") from None
+
+    def connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self.path, timeout=_SECONDS_TO_WAIT_FOR_A_WRITER, isolation_level=None)
+        connection.row_factory = sqlite3.Row
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA synchronous = FULL")
+        return connection
+
+    def query(self, statement: str, *values: Any) -> list[sqlite3.Row]:
+        """Run one statement, which takes effect at once."""
+        with closing(self.connect()) as connection:
+            return connection.execute(statement, values).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """Several statements with no other writer between them. An exception undoes them all."""
+        with closing(self.connect()) as connection, connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield connection
+
+    def _migrate(self) -> None:
+        with self.transaction() as connection:
+            version = connection.execute("PRAGMA user_version").fetchone()[0]
+            if version > len(MIGRATIONS):
+                raise InputError(f"{self.path}: a later shollkit wrote it (schema {version}); upgrade to open it")
+            for reached, script in enumerate(MIGRATIONS[version:], version + 1):
+                # executescript would end the transaction.
+                for statement in script.split(";"):
+                    connection.execute(statement)
+                connection.execute(f"PRAGMA user_version = {reached}")
+        self.query("PRAGMA journal_mode = WAL")  # readers never wait for a writer

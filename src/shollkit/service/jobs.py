@@ -1,0 +1,229 @@
+"""The record of each job, the disk that it holds, and whose turn it is."""
+
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+from typing import Any, Literal
+
+from shollkit.errors import InputError
+from shollkit.service.accounts import Accounts
+from shollkit.service.database import Database
+from shollkit.service.workspace import RESULTS, Workspace
+from shollkit.settings.service import GB, Service
+from shollkit.study.archive import TooLarge, size_text
+
+# Users see neither a job that is still `arriving` nor one that is `deleted`.
+State = Literal["arriving", "queued", "running", "done", "failed", "cancelled", "deleted"]
+Stage = Literal["unpacking", "copying", "scoring", "analysing"]
+
+MAX_NAME_LENGTH = 120
+MAX_MESSAGE_LENGTH = 2000
+MAX_UPLOADS_AT_ONCE = 32
+# Room for the database, so that one user's upload cannot stop everyone's jobs.
+_SPARE_DISK = GB // 4
+_SECONDS_TO_REMEMBER_DELETED = 7 * 24 * 3600
+_SHOWN = "state NOT IN ('arriving', 'deleted')"
+
+
+class Busy(InputError):
+    """The same request will succeed later."""
+
+
+class DiskFull(InputError):
+    """The server has no room, whatever the user's quota."""
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    user: str
+    name: str
+    folder: str | None  # on the server; None for an upload
+    state: State
+    created: float
+    finished: float | None
+    bytes: int  # held on disk, or set aside
+    stage: Stage | None
+    done: int
+    total: int
+    seconds_left: float | None
+    heartbeat: float  # when its process last reported
+    seconds_run: float
+    most_scored: int  # the most files that any of its turns has got through
+    crashes: int
+    not_before: float
+    message: str | None
+    failed_files: int
+
+    @property
+    def file_name(self) -> str:
+        """The job's name, made safe for a file or folder on any system."""
+        name = re.sub(r"[^\w -]+", "_", self.name)[:50].strip(" _-")
+        return name if name and name.casefold() != RESULTS and not PureWindowsPath(name).is_reserved() else "study"
+
+
+class Jobs:
+    def __init__(self, database: Database, settings: Service) -> None:
+        self._database = database
+        self._accounts = Accounts(database)
+        self._settings = settings
+
+    def workspace(self, job_id: str) -> Workspace:
+        return Workspace(self._database.jobs_folder / job_id)
+
+    def get(self, job_id: str) -> Job:
+        return self._select("id = ?", job_id)[0]
+
+    def owned(self, user: str, job_id: str) -> Job | None:
+        return next(iter(self._select(f"user = ? AND id = ? AND {_SHOWN}", user, job_id)), None)
+
+    def newest(self, user: str, limit: int, offset: int) -> list[Job]:
+        return self._select(f"user = ? AND {_SHOWN} ORDER BY created DESC LIMIT ? OFFSET ?", user, limit, offset)
+
+    def in_state(self, state: State) -> list[Job]:
+        return self._select("state = ?", state)
+
+    def _select(self, condition: str, *values: Any) -> list[Job]:
+        return [Job(**row) for row in self._database.query(f"SELECT * FROM jobs WHERE {condition}", *values)]
+
+    def create(self, user: str, folder: str | None = None) -> str:
+        """Begin a job, and return its id. It joins the queue only through `submit`."""
+        job_id = secrets.token_hex(12)
+        with self._database.transaction() as connection:
+            counts = dict(connection.execute("SELECT state, count(*) FROM jobs WHERE user = ? GROUP BY state", [user]))
+            if counts.get("arriving", 0) >= MAX_UPLOADS_AT_ONCE:
+                raise Busy(f"you are sending {MAX_UPLOADS_AT_ONCE} studies already; wait for one to arrive")
+            if sum(counts.get(state, 0) for state in ("arriving", "queued", "running")) >= self._settings.open_jobs:
+                raise Busy(f"you may have {self._settings.open_jobs:,} unfinished jobs; wait for one, or cancel one")
+            connection.execute(
+                "INSERT INTO jobs (id, user, name, folder, state, created) VALUES (?, ?, '', ?, 'arriving', ?)",
+                (job_id, user, folder, time.time()),
+            )
+        return job_id
+
+    def submit(self, job_id: str, name: str) -> None:
+        printable = "".join(character for character in name[:MAX_NAME_LENGTH] if character.isprintable())
+        self.update(job_id, ["arriving"], state="queued", name=printable.strip() or "study")
+
+    def update(self, job_id: str, states: Collection[State], /, **values: Any) -> bool:
+        """Change the job if it is in one of these states. So a cancellation is never undone by a late report."""
+        changes = ", ".join(f"{column} = ?" for column in values)
+        statement = f"UPDATE jobs SET {changes} WHERE id = ? AND state IN ({', '.join('?' * len(states))}) RETURNING id"
+        return bool(self._database.query(statement, *values.values(), job_id, *states))
+
+    def end(self, job_id: str, state: State, message: str | None = None) -> bool:
+        message = message and message[:MAX_MESSAGE_LENGTH]
+        return self.update(job_id, ["queued", "running"], state=state, message=message, finished=time.time())
+
+    def requeue(self, job_id: str, **values: Any) -> None:
+        self.update(job_id, ["running"], state="queued", **values)
+
+    def resume(self, job_id: str) -> bool:
+        afresh = {"finished": None, "message": None, "crashes": 0, "seconds_run": 0, "not_before": 0}
+        return self.update(job_id, ["failed", "cancelled"], state="queued", **afresh)
+
+    def delete(self, job_id: str) -> None:
+        """Hide the job and forget what the user told us. `remove_files` does the rest, once it has stopped."""
+        with self._database.transaction() as connection:
+            connection.execute("DELETE FROM failures WHERE job = ?", [job_id])
+            connection.execute(
+                "UPDATE jobs SET state = 'deleted', finished = ?, name = '', folder = NULL, message = NULL "
+                "WHERE id = ?",
+                (time.time(), job_id),
+            )
+
+    def remove_files(self, job: Job) -> None:
+        """Free a deleted job's disk. Its row stays a while, because a Dask worker may yet write there once more.
+
+        A folder with no row is never touched: the database may have been restored from an older backup.
+        """
+        workspace = self.workspace(job.id)
+        shutil.rmtree(workspace.folder, ignore_errors=True)
+        if workspace.folder.exists():
+            return
+        if job.bytes:
+            self.update(job.id, ["deleted"], bytes=0)
+        if time.time() - (job.finished or 0) > _SECONDS_TO_REMEMBER_DELETED:
+            self._database.query("DELETE FROM jobs WHERE id = ?", job.id)
+
+    def discard(self, job_id: str) -> None:
+        """Drop an upload that was refused or broke off."""
+        shutil.rmtree(self.workspace(job_id).folder, ignore_errors=True)
+        self._database.query("DELETE FROM jobs WHERE id = ?", job_id)
+
+    def failures(self, job_id: str) -> dict[str, str]:
+        rows = self._database.query("SELECT file, reason FROM failures WHERE job = ? ORDER BY rowid LIMIT 100", job_id)
+        return {row["file"]: row["reason"] for row in rows}
+
+    def record_failures(self, job_id: str, failures: Mapping[str, str]) -> None:
+        rows = [(job_id, file[:MAX_MESSAGE_LENGTH], why[:MAX_MESSAGE_LENGTH]) for file, why in failures.items()]
+        with self._database.transaction() as connection:
+            statement = "UPDATE jobs SET failed_files = ? WHERE id = ? AND state = 'running'"
+            if connection.execute(statement, (len(rows), job_id)).rowcount:
+                connection.execute("DELETE FROM failures WHERE job = ?", [job_id])
+                connection.executemany("INSERT INTO failures VALUES (?, ?, ?)", rows[:100])
+
+    def disk_quota(self, user: str) -> int:
+        return self._accounts.quota(user) or int(self._settings.disk_gb * GB)
+
+    def reserve(self, job_id: str, size: int) -> None:
+        """Set `size` bytes aside for the job in all, or refuse. Two uploads at once cannot both take the same room."""
+        with self._database.transaction() as connection:
+            job = self.get(job_id)
+            quota, others = self.disk_quota(job.user), self._accounts.disk_used(job.user) - job.bytes
+            if others + size > quota:
+                raise TooLarge(
+                    f"this job needs {size_text(size)}, and {size_text(max(quota - others, 0))} of your "
+                    f"{size_text(quota)} is free; delete old jobs, or ask the administrator for more"
+                )
+            if size - job.bytes + _SPARE_DISK > shutil.disk_usage(self._database.jobs_folder).free:
+                raise DiskFull("the server's disk is full; tell the administrator")
+            connection.execute("UPDATE jobs SET bytes = ? WHERE id = ?", (size, job_id))
+
+    def record_size(self, job_id: str) -> None:
+        """Replace what was set aside by what the job really holds."""
+        self._database.query("UPDATE jobs SET bytes = ? WHERE id = ?", self.workspace(job_id).size(), job_id)
+
+    def claim(self, still_stopping: Collection[str] = ()) -> Job | None:
+        """Start the oldest job of the user with the fewest running. Between equals, whoever was served longest ago."""
+        if not self._waiting():  # spares the write lock
+            return None
+        with self._database.transaction() as connection:
+            job = next((job for job in self._waiting() if job.id not in still_stopping), None)
+            if job is None:
+                return None
+            connection.execute(
+                "UPDATE users SET last_served = (SELECT max(last_served) + 1 FROM users) WHERE name = ?", [job.user]
+            )
+            connection.execute(
+                "UPDATE jobs SET state = 'running', heartbeat = ?, message = NULL WHERE id = ?", (time.time(), job.id)
+            )
+        return self.get(job.id)
+
+    def should_make_way(self, user: str) -> bool:
+        """Whether every slot is taken while someone waits who has fewer jobs running than this user."""
+        running = [job.user for job in self.in_state("running")]
+        is_behind = (running.count(job.user) < running.count(user) for job in self._waiting())
+        return len(running) >= self._settings.slots and any(is_behind)
+
+    def _waiting(self) -> list[Job]:
+        """Each user's next job, in the order of their turns."""
+        rows = self._database.query(
+            """
+            WITH turns AS (
+                SELECT last_served,
+                    (SELECT count(*) FROM jobs WHERE user = users.name AND state = 'running') AS running,
+                    (SELECT id FROM jobs WHERE user = users.name AND state = 'queued' AND not_before <= ?
+                        ORDER BY created, rowid LIMIT 1) AS next
+                FROM users
+            )
+            SELECT jobs.* FROM turns JOIN jobs ON id = next WHERE running < ? ORDER BY running, last_served, created
+            """,
+            time.time(),
+            max(1, self._settings.slots - 1),
+        )
+        return [Job(**row) for row in rows]

@@ -1,0 +1,213 @@
+"""The threads that take jobs from the queue, watch their processes, and tidy up."""
+
+import errno
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+
+import psutil
+
+from shollkit.errors import Cancelled, ShollkitError
+from shollkit.service.jobs import Job, Jobs
+from shollkit.service.logs import log, log_exception
+from shollkit.service.task import step_back, take_turn
+from shollkit.settings.service import GB, Service
+from shollkit.study.worker import Worker, WorkerCrashed
+
+MAX_CRASHES = 3
+_SECONDS_BETWEEN_LOOKS = 0.25
+# A job that is told to stop has this long to do so itself, which lets it give back its cluster jobs.
+_SECONDS_TO_STOP = 2
+_SECONDS_TO_WAIT_FOR_THE_CLUSTER = 15
+_SECONDS_BETWEEN_SWEEPS = 60
+_SECONDS_TO_KEEP_AN_IDLE_PROCESS = 30
+
+
+class Runner:
+    def __init__(self, jobs: Jobs, settings: Service) -> None:
+        self._jobs = jobs
+        self._settings = settings
+        self._active: set[str] = set()  # the jobs that have a process
+        self._lock = threading.Lock()
+        self._news = threading.Semaphore(0)
+        self._stopping = threading.Event()
+        loops = [self._fill_slot] * settings.slots + [self._guard_memory, self._keep_house]
+        self._threads = [threading.Thread(target=self._persist, args=[loop], daemon=True) for loop in loops]
+
+    def start(self) -> None:
+        for job in self._jobs.in_state("arriving"):  # its sender was never told that it had arrived
+            self._jobs.discard(job.id)
+        self._requeue_abandoned()
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        """Put running jobs back in the queue. They carry on at the next start."""
+        self._stopping.set()
+        self._news.release(self._settings.slots)
+        for thread in self._threads:
+            thread.join()
+
+    def is_healthy(self) -> bool:
+        return all(thread.is_alive() for thread in self._threads)
+
+    def wake(self) -> None:
+        self._news.release()
+
+    def remove_deleted(self, job: Job) -> None:
+        """Remove a deleted job's files now, or else leave that to the slot that is stopping it."""
+        with self._lock:
+            if job.id in self._active:
+                return
+        self._jobs.remove_files(job)
+
+    def _persist(self, loop: Callable[[], None]) -> None:
+        """A full disk or a locked database must not end the queue for good."""
+        while not self._stopping.is_set():
+            try:
+                loop()
+            except Exception:
+                log_exception("queue error")
+                self._stopping.wait(5)
+
+    def _fill_slot(self) -> None:
+        """Run jobs for as long as they keep coming, in one process, which then need not start again for each."""
+        process, idle_since = _JobProcess(), time.monotonic()
+        try:
+            while not self._stopping.is_set() and time.monotonic() < idle_since + _SECONDS_TO_KEEP_AN_IDLE_PROCESS:
+                with self._lock:
+                    job = self._jobs.claim(self._active)
+                    self._active.update([job.id] if job else [])
+                if job is None:
+                    self._news.acquire(timeout=1)
+                elif self._run(job, process):
+                    idle_since = time.monotonic()
+                else:
+                    return
+        finally:
+            process.kill()
+
+    def _run(self, job: Job, process: "_JobProcess") -> bool:
+        """Give the job a turn. Returns whether its process is fit for another job."""
+        log("job started", job=job.id, user=job.user)
+        started = time.monotonic()
+        try:
+            turn = process.start(self._settings, job.id)
+            self._watch(job, turn, started)
+            has_ended = turn.done()
+            is_fit = has_ended and turn.exception() is None
+            if not is_fit:
+                process.kill()
+            seconds = time.monotonic() - started
+            self._jobs.record_size(job.id)
+            self._jobs.update(job.id, ["running"], seconds_run=job.seconds_run + seconds)
+            if has_ended:
+                self._settle(job, turn)
+            else:
+                self._jobs.requeue(job.id)
+        finally:
+            with self._lock:
+                self._active.discard(job.id)
+        job = self._jobs.get(job.id)
+        log("job stopped", job=job.id, user=job.user, state=job.state, seconds=round(seconds, 2))
+        if job.state == "deleted":
+            self._jobs.remove_files(job)
+        return is_fit
+
+    def _watch(self, job: Job, turn: Future[str], started: float) -> None:
+        """Wait until the turn ends, or until its process has to be killed."""
+        settings = self._settings
+        while not wait([turn], _SECONDS_BETWEEN_LOOKS).done and not self._stopping.is_set():
+            now = self._jobs.get(job.id)
+            if now.state != "running":
+                wait([turn], _SECONDS_TO_STOP)
+                return
+            if job.seconds_run + time.monotonic() - started > settings.job_hours * 3600:
+                limit = f"this server's limit of {settings.job_hours:g} hours"
+                self._jobs.end(
+                    job.id, "failed", f"It ran past {limit}. Its finished files are kept; resume it to go on."
+                )
+            elif time.time() - now.heartbeat > settings.step_minutes * 60:
+                limit = f"this server's limit of {settings.step_minutes:g} minutes"
+                self._jobs.end(job.id, "failed", f"One step ran past {limit}. Ask for fewer permutations or rings.")
+
+    def _settle(self, job: Job, turn: Future[str]) -> None:
+        try:
+            self._jobs.end(job.id, "done", turn.result())
+        except Cancelled:  # by its user, or to make way
+            self._jobs.requeue(job.id)
+        except WorkerCrashed:
+            log("job crashed", logging.WARNING, job=job.id, user=job.user)
+            if job.crashes + 1 < MAX_CRASHES:
+                self._jobs.requeue(job.id, crashes=job.crashes + 1)
+            else:
+                message = f"Its process died {MAX_CRASHES} times. The study may be too large for the server's memory."
+                self._jobs.end(job.id, "failed", message)
+        except ConnectionError as error:
+            # Whoever learns the scheduler's address can run anything there, so it stays in the log.
+            log("cluster unavailable", logging.WARNING, job=job.id, cause=error)
+            later = time.time() + _SECONDS_TO_WAIT_FOR_THE_CLUSTER
+            self._jobs.requeue(job.id, not_before=later, message="Waiting for the cluster to answer.")
+        except OSError as error:
+            log("job could not read or write", logging.ERROR, job=job.id, cause=error.strerror or error)
+            cause = "its disk is full" if error.errno == errno.ENOSPC else error.strerror or "see its log"
+            self._jobs.end(
+                job.id, "failed", f"The server could not go on ({cause}). Tell the administrator, then resume."
+            )
+        except ShollkitError as error:
+            self._jobs.end(job.id, "failed", self._jobs.workspace(job.id).without_paths(str(error)))
+
+    def _guard_memory(self) -> None:
+        """Kill the largest process while the jobs hold too much. It is usually one file's, which then fails alone."""
+        limit = self._settings.memory_gb * GB if self._settings.memory_gb else 0.8 * psutil.virtual_memory().total
+        while not self._stopping.wait(2 * _SECONDS_BETWEEN_LOOKS):
+            with suppress(psutil.Error):  # one has just ended
+                processes = psutil.Process().children(recursive=True) if self._active else []
+                sizes = {process: process.memory_info().rss for process in processes}
+                if sum(sizes.values()) > limit:
+                    largest = max(sizes, key=sizes.__getitem__)
+                    log("memory limit reached", logging.WARNING, killed_bytes=sizes[largest])
+                    largest.kill()
+
+    def _keep_house(self) -> None:
+        self._requeue_abandoned()
+        for job in self._jobs.in_state("deleted"):
+            self.remove_deleted(job)
+        self._stopping.wait(_SECONDS_BETWEEN_SWEEPS)
+
+    def _requeue_abandoned(self) -> None:
+        with self._lock:
+            for job in self._jobs.in_state("running"):
+                if job.id not in self._active:
+                    log("job recovered", job=job.id, user=job.user)
+                    self._jobs.requeue(job.id)
+
+
+class _JobProcess:
+    """A worker process, started when first needed. It dies with the server."""
+
+    def __init__(self) -> None:
+        self._worker = Worker()
+        self._caller = ThreadPoolExecutor(1)
+        self._process: psutil.Process | None = None
+
+    def start(self, settings: Service, job_id: str) -> Future[str]:
+        return self._caller.submit(self._call, settings, job_id)
+
+    def _call(self, settings: Service, job_id: str) -> str:
+        self._process = psutil.Process(self._worker.call(step_back, time_limit=float("inf")))
+        return self._worker.call(take_turn, settings, job_id, time_limit=float("inf"))
+
+    def kill(self) -> None:
+        # Its children would notice by themselves, but not in the middle of compiled code.
+        children: list[psutil.Process] = []
+        with suppress(psutil.Error):
+            children = self._process.children(recursive=True) if self._process else []
+        self._worker.close()
+        for child in children:
+            with suppress(psutil.Error):
+                child.kill()
+        self._caller.shutdown()
