@@ -19,3 +19,10 @@ def require_at_most(count: int, limit: int, what: str, way_out: str) -> None:
     """Refuse `count` of `what` past a limit."""
     if count > limit:
         raise InputError(f"{count:,} {what} are more than the limit of {limit:,}; {way_out}")
+
+
+def require_small_table(rows: int, columns: int) -> None:
+    way_out = "split the table, or delete stray entries far below or beside it"
+    require_at_most(rows, MAX_ROWS, "rows", way_out)
+    require_at_most(columns, MAX_COLUMNS, "columns", way_out)
+    require_at_most(rows * columns, MAX_TABLE_VALUES, "values", way_out)

@@ -7,7 +7,7 @@ from pathlib import Path
 RECONSTRUCTION_SUFFIXES = (".swc", ".eswc", ".asc", ".xml", ".traces", ".ndf", ".hoc")
 SLICE_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8", ".png", ".jpg", ".jpeg")
 IMAGE_SUFFIXES = (*SLICE_SUFFIXES, ".lsm", ".zarr", ".czi", ".nd2", ".lif", ".ims", ".tif.zip", ".tiff.zip")
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", *WORKBOOK_SUFFIXES)
 
 _KINDS = {"reconstruction": RECONSTRUCTION_SUFFIXES, "image": IMAGE_SUFFIXES, "table": TABLE_SUFFIXES}

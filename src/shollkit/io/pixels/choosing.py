@@ -28,8 +28,8 @@ def choose(what: str, wanted: object, count: int, names: Sequence[str] = ()) -> 
     choices = ", ".join(f"{index + 1} {name}".strip() for index, name in enumerate(names[:_LISTED_CHOICES]))
     choices = choices + ", ..." * (count > _LISTED_CHOICES) if any(names) else f"1 to {count}" if count > 1 else "1"
     problem = f"there is more than one {what}" if wanted is None else f"there is no single {what} {wanted!r}"
-    setting = what.removesuffix(" point").replace(" ", "_")
-    raise InputError(f"{problem}; choose one ({choices}) with --{setting.replace('_', '-')} or a {setting} column")
+    option, column = ("time", "frame") if what == "time point" else (what.replace(" ", "-"), what.replace(" ", "_"))
+    raise InputError(f"{problem}; choose one ({choices}) with --{option} or a {column} column")
 
 
 def with_known_axes(series: Series, reading: Reading) -> tuple[Series, list[str]]:

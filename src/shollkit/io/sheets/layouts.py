@@ -1,0 +1,192 @@
+"""The layouts that counts come in: a row per count, a column per radius, or a column per cell."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from shollkit.errors import InputError
+from shollkit.io.columns import find_column, is_summary, matching_columns, plain_name, usual_column, usual_columns
+from shollkit.io.sheets.grids import Grid
+from shollkit.io.sheets.headers import find_row, under_header
+from shollkit.io.sheets.headings import heading_labels
+from shollkit.io.sheets.numbers import MISSING, is_number, number, to_numbers
+from shollkit.io.units import means_pixels, microns_per
+from shollkit.settings.tables import TableLayout
+
+_UNIT = r"[uµμ]m|microns?|nm|mm|px|pixels?"
+# 10, "10 µm", "r10", R's "X10.um" and "Intersections at 10".
+_RADIUS_HEADING = re.compile(
+    r"(?i)(?:(?:sholl|inters\w*|crossings|counts?|radius|ring|shell|dist\w*|at|r|d|x|n|um)[\s._=:-]*){0,3}"
+    rf"(?P<radius>\d+(?:[.,]\d+)?)[\s._(\[]*(?:{_UNIT})?[)\].]?"
+)
+
+
+@dataclass
+class Rows:
+    """A row per count. The labels' index holds the rows' numbers in the file."""
+
+    labels: pd.DataFrame
+    radius: np.ndarray
+    counts: np.ndarray
+    notes: list[str] = field(default_factory=list)
+    profile: np.ndarray | None = None  # which rows are one profile, where the layout shows it
+    decimal: str | None = None
+
+
+def long_rows(grid: Grid, layout: TableLayout) -> Rows | None:
+    """A column of radii and a column of counts, as Fiji, Imaris and Neurolucida Explorer also write."""
+    position = find_row(grid, lambda row: _candidates(row, "radius", layout) and _count_columns(row, layout))
+    if position is None:
+        return None
+    header = grid.cells.iloc[position].tolist()
+    radii, counts = _candidates(header, "radius", layout), _count_columns(header, layout)
+    if len(radii) == 1 and len(counts) > 1 and len(set(counts)) == 1:
+        return None  # "Intersections" stands over each cell's column
+    if len(set(radii)) < len(radii):
+        raise InputError("several tables stand side by side; keep one column of radii, or put them below each other")
+    table = under_header(grid, position)
+    radius_name = find_column(table, layout.radius) if layout.radius else str(usual_column(table, "radius"))
+    if layout.intersections:
+        count_name = find_column(table, layout.intersections)
+    elif not (count_name := usual_column(table, "intersections") or ""):
+        table, count_name = _sholl_statistic(table)
+    table = table[~_summaries(table) & ((table[radius_name] != "") | (table[count_name] != "")).to_numpy()]
+    radius = _radii(table[radius_name], grid, layout, radius_name)
+    values = to_numbers(table[count_name], grid.decimal, "count")
+    notes = [f"Radii were taken from '{radius_name}' and counts from '{count_name}'."]
+    usual = (radius_name, count_name) == ("radius", "intersections")
+    return Rows(table.drop(columns=[radius_name, count_name]), radius, values, notes * (not usual), None, grid.decimal)
+
+
+def wide_rows(grid: Grid, layout: TableLayout) -> Rows | None:
+    """A row per cell, and a column per radius."""
+    position = find_row(grid, _has_radius_headings)
+    if position is None or _radius_column(grid, layout) is not None:
+        return None
+    table = under_header(grid, position)
+    table = table[~_summaries(table)]
+    headings = {name: found["radius"] for name in table if (found := _RADIUS_HEADING.fullmatch(name))}
+    repeated = [name for name in table if re.sub(r" \(\d+\)$", "", name) in headings and name not in headings]
+    if repeated:
+        raise InputError(f"the radius of column '{repeated[0]}' is there twice; keep one column for each radius")
+    radius = to_numbers(
+        pd.Series(headings.values(), [grid.cells.index[position]] * len(headings)), grid.decimal, "radius"
+    )
+    radius = radius * _microns(next(iter(headings)), layout)
+    counts = np.column_stack([to_numbers(table[name], grid.decimal, f"count at {name}") for name in headings])
+    labels = table[[name for name in table if name not in headings and not is_summary(name)]]
+    return _melted(labels, radius, counts, [f"Each row was read as a cell, with counts at {len(headings)} radii."])
+
+
+def prism_rows(grid: Grid, layout: TableLayout) -> Rows | None:
+    """A column of radii, then a column per cell under rows of headings, as in GraphPad Prism."""
+    if (found := _radius_column(grid, layout)) is None:
+        return None
+    start, column = found
+    above, body = grid.cells.iloc[:start], grid.cells.iloc[start:]
+    body = body[~_summaries(body.iloc[:, : column + 1]) & (body.iloc[:, column:] != "").any(axis=1).to_numpy()]
+    body = body[(body.iloc[:, column + 1 :] != "").any(axis=1) | body[column].map(is_number)]
+    labels, notes = heading_labels(above, column, layout)
+    labels = labels[[(body[position] != "").any() for position in labels.index]]
+    if not len(labels):
+        return None
+    radius = _radii(body[column], grid, layout, " ".join(above[column]))
+    counts = np.array([to_numbers(body[position], grid.decimal, "count") for position in labels.index])
+    rows = _melted(labels, radius, counts, [f"Each of {len(labels)} columns was read as a cell.", *notes])
+    rows.labels.index = pd.Index(np.tile(body.index, len(labels)))[_before_blank_tails(counts).ravel()]
+    return rows
+
+
+def _candidates(row: list[str], role: str, layout: TableLayout) -> list[str]:
+    given = getattr(layout, role)
+    return matching_columns(row, given) if given else usual_columns(row, role)
+
+
+def _count_columns(row: list[str], layout: TableLayout) -> list[str]:
+    names = {plain_name(name) for name in row}
+    counts = _candidates(row, "intersections", layout)
+    if not layout.intersections and "sem" in names and [plain_name(name) for name in counts] == ["n"]:
+        return []  # the N of a summary
+    return counts or (["Value"] if {"variable", "value"} <= names else [])
+
+
+def _sholl_statistic(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """Imaris's "Detailed" export has every statistic in one column, and its name in another."""
+    variable = find_column(table, "Variable")
+    is_sholl = table[variable].isin(usual_columns(table[variable].unique(), "intersections"))
+    if not is_sholl.any():
+        raise InputError("the export has no 'Filament No. Sholl Intersections'; turn it on in Imaris's statistics")
+    return table[is_sholl].drop(columns=variable), find_column(table, "Value")
+
+
+def _has_radius_headings(row: list[str]) -> bool:
+    radii = [found["radius"] for name in row if (found := _RADIUS_HEADING.fullmatch(name))]
+    values = [float(radius.replace(",", ".")) for radius in radii]
+    has_names = any(name and not is_number(name) and name.casefold() not in MISSING for name in row) or not row[0]
+    return has_names and len(set(values)) >= 2
+
+
+def _radius_column(grid: Grid, layout: TableLayout) -> tuple[int, int] | None:
+    """The first row and the column of rising radii, under a usual name for them, or in front under no name."""
+    top = grid.cells.iloc[:100]
+    for column in top.columns[:5]:
+        texts = [re.sub(rf"(?i)\s*({_UNIT})$", "", text) for text in top[column]]
+        start = next((position for position, text in enumerate(texts) if is_number(text)), len(texts))
+        above = texts[:start]
+        if not _candidates(list(top[column].iloc[:start]), "radius", layout):
+            is_corner = not above or above[-1].casefold() in ("", "x")
+            if column or layout.radius or not is_corner or (above and _has_rising_numbers(top.iloc[start - 1])):
+                continue
+        values = [number(text, grid.decimal or ".") for text in texts[start:] if is_number(text)]
+        if len(values) >= 2 and (np.diff(values) > 0).all() and column < top.shape[1] - 1:
+            return start, column
+    return None
+
+
+def _has_rising_numbers(row: pd.Series) -> bool:
+    """Headings such as 10, 20, 30 are radii; 1, 2, 3 could as well number the cells."""
+    values = [float(text) for text in row if text.isdecimal() and len(text) < 16]
+    return len(values) >= 2 and len(values) == (row != "").sum() and bool((np.diff(values) > 1).all())
+
+
+def _radii(texts: pd.Series, grid: Grid, layout: TableLayout, heading: str) -> np.ndarray:
+    bare = {text: re.sub(r"(?i)\s*([uµμ]m|microns?)$", "", text) for text in texts.unique()}
+    radius = to_numbers(texts.map(bare), grid.decimal, "radius")
+    if not (radius >= 0).all():
+        raise InputError(f"row {texts.index[np.argmin(radius >= 0)]}: the radius is missing or below 0; correct it")
+    return radius * _microns(heading, layout)
+
+
+def _microns(heading: str, layout: TableLayout) -> float:
+    """µm per unit of the radii, by the unit in their heading."""
+    if layout.scale:
+        return layout.scale
+    found = re.search(rf"(?i)(?<![a-z])({_UNIT})(?![a-z])", heading)
+    if found and means_pixels(found[1]):
+        raise InputError("the radii are in pixels; give the pixel size in µm with --scale")
+    return (found and microns_per(found[1])) or 1.0
+
+
+def _summaries(table: pd.DataFrame) -> np.ndarray:
+    """The rows of means and totals."""
+    found = np.zeros(len(table), bool)
+    for _, texts in table.items():
+        # SD also stands for a rat strain, or for sleep deprivation.
+        words = [text for text in texts.unique() if text[:1].isalpha() and is_summary(text) and len(text) > 2]
+        if words:
+            found |= texts.isin(words).to_numpy()
+    return found
+
+
+def _melted(labels: pd.DataFrame, radius: np.ndarray, counts: np.ndarray, notes: list[str]) -> Rows:
+    """A matrix of cells by radii as rows. The blanks after a profile's last count are left out: it has ended."""
+    order = np.argsort(radius, kind="stable")
+    radius, counts = radius[order], counts[:, order]
+    cell, ring = np.nonzero(_before_blank_tails(counts))
+    return Rows(labels.iloc[cell], radius[ring], counts[cell, ring], notes, cell)
+
+
+def _before_blank_tails(counts: np.ndarray) -> np.ndarray:
+    return np.logical_or.accumulate(~np.isnan(counts[:, ::-1]), axis=1)[:, ::-1]
