@@ -1,0 +1,126 @@
+"""A real `shollkit serve` on loopback, and its users."""
+
+import io
+import json
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+from uuid import uuid4
+
+import httpx
+
+from shollkit.service.accounts import Accounts
+from shollkit.service.database import Database
+
+ENDED = ("done", "failed", "cancelled")
+
+
+def wait_for(condition, seconds=240):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return value
+
+
+def files_of(folder, top=""):
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {top + path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as packed:
+        for name, content in files.items():
+            packed.writestr(name, content)
+    return buffer.getvalue()
+
+
+def unzipped(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as packed:
+        return {name: packed.read(name) for name in packed.namelist()}
+
+
+class Server:
+    def __init__(self, folder, *options):
+        self.data = folder / "data"
+        self._log = folder / "server.log"
+        self._options = [str(option) for option in options]
+        self.port = 0
+        self._clients = []
+
+    def start(self):
+        """After a first start, on the same port, so that clients carry on."""
+        program = Path(sys.executable).with_name("shollkit")
+        command = [program, "serve", "--data", self.data, "--port", str(self.port), *self._options]
+        with self._log.open("ab") as log:
+            self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True)
+        self.printed = []
+        for line in self.process.stdout:
+            self.printed.append(line.strip())
+            if line.startswith("Serving on "):
+                break
+        assert self.printed, self._log.read_text()
+        self.url = self.printed[-1].split()[-1]
+        self.port = httpx.URL(self.url).port
+        self.database = Database(self.data)
+        self.accounts = Accounts(self.database)
+        assert self.client().get("/healthz").json() == {"status": "ok"}
+        return self
+
+    def stop(self, kill=False):
+        with self.process:
+            self.process.kill() if kill else self.process.terminate()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        for client in self._clients:
+            client.close()
+        self.stop()
+
+    def client(self, token=None):
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        self._clients.append(Client(base_url=self.url, headers=headers, timeout=120, trust_env=False, verify=False))
+        self._clients[-1].token = token
+        return self._clients[-1]
+
+    def new_user(self, name=None):
+        name = name or f"lab-{uuid4().hex[:8]}"
+        client = self.client(self.accounts.add(name))
+        client.name = name
+        return client
+
+    def folder_of(self, job):
+        return self.data / "jobs" / job
+
+    def log(self):
+        return [json.loads(line) for line in self._log.read_text().splitlines()]
+
+
+class Client(httpx.Client):
+    def upload(self, files, **params):
+        return self.post("/api/jobs", files={"file": ("my study.zip", zipped(files))}, params=params)
+
+    def submit(self, files, **params):
+        response = self.upload(files, **params)
+        assert response.status_code == 201, response.text
+        return response.json()["id"]
+
+    def submit_folder(self, folder):
+        return self.post("/api/jobs/from-folder", json={"folder": str(folder)})
+
+    def status(self, job):
+        return self.get(f"/api/jobs/{job}").raise_for_status().json()
+
+    def wait(self, job, states=ENDED):
+        return wait_for(lambda: (status := self.status(job))["state"] in states and status)
+
+    def tables(self, job):
+        assert (status := self.wait(job))["state"] == "done", status
+        files = unzipped(self.get(f"/api/jobs/{job}/results.zip?inputs=false").content)
+        return {name: content for name, content in files.items() if name.endswith(".csv") and "/" not in name}
