@@ -12,8 +12,11 @@ if TYPE_CHECKING:
     from shollkit.io.images import read_image
     from shollkit.io.reconstructions import read
     from shollkit.io.swc import write_swc
+    from shollkit.measure.cell import measure_cell
     from shollkit.measure.profiles import crossings, profile
     from shollkit.mixed.fitting import fit
+    from shollkit.settings.measures import Measures
+    from shollkit.settings.rings import Rings
     from shollkit.stats.analysis import analyze
     from shollkit.study.run import run
     from shollkit.tracing.automatic import trace
@@ -24,9 +27,12 @@ __version__ = "0.1.0"
 _HOMES = {
     "Arbor": "arbor",
     "Image": "image",
+    "Measures": "settings.measures",
+    "Rings": "settings.rings",
     "analyze": "stats.analysis",
     "crossings": "measure.profiles",
     "fit": "mixed.fitting",
+    "measure_cell": "measure.cell",
     "profile": "measure.profiles",
     "read": "io.reconstructions",
     "read_counts": "io.counts",
@@ -40,10 +46,13 @@ __all__ = [
     "Arbor",
     "Image",
     "InputError",
+    "Measures",
+    "Rings",
     "ShollkitError",
     "analyze",
     "crossings",
     "fit",
+    "measure_cell",
     "profile",
     "read",
     "read_counts",

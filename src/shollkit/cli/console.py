@@ -5,6 +5,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from shollkit.arbor import Arbor
 
 # Exit statuses.
 SOME_FILES_FAILED = 1
@@ -15,6 +19,14 @@ _SECONDS_BETWEEN_LOG_LINES = 5
 
 def tell(text: object) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+def tell_about(file: str, arbor: "Arbor") -> None:
+    """Pass on how a cell's file was understood, and any doubts about its tracing."""
+    for note in arbor.notes:
+        tell(f"Note: {file}: {note}")
+    if arbor.flags:
+        tell(f"Warning: {file}: check {arbor.name} ({', '.join(arbor.flags)})")
 
 
 @contextmanager

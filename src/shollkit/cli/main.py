@@ -9,7 +9,6 @@ import typer
 from shollkit.cli.console import BAD_INPUT, tell
 from shollkit.errors import ShollkitError
 
-
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 

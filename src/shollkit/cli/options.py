@@ -1,6 +1,35 @@
-"""Lists typed as one word, such as `--center 10,20`."""
+"""Options that several commands share. Their defaults and explanations come from the settings."""
+
+from typing import Annotated, Any
+
+import typer
 
 from shollkit.errors import InputError
+from shollkit.settings.reading import Reading
+from shollkit.settings.section import Section
+
+
+def option(section: type[Section], name: str, metavar: str | None = None) -> Any:
+    """The command-line option for one setting."""
+    return typer.Option(f"--{name.replace('_', '-')}", help=section.describe(name), metavar=metavar)
+
+
+Center = Annotated[
+    str | None,
+    typer.Option(metavar="X,Y[,Z]", help="The soma's position in µm. It picks that one cell, and centres its rings."),
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Files to work on at once. By default, as many as cores and memory allow."),
+]
+PixelSize = Annotated[str | None, option(Reading, "pixel_size", "X[,Y[,Z]]")]
+Channel = Annotated[str | None, option(Reading, "channel", "NAME")]
+NuclearChannel = Annotated[str | None, option(Reading, "nuclear_channel", "NAME")]
+Series = Annotated[str | None, option(Reading, "series", "NAME")]
+Time = Annotated[int | None, option(Reading, "time", "N")]
+Axes = Annotated[str | None, option(Reading, "axes", "LETTERS")]
+Scale = Annotated[str | None, option(Reading, "scale", "X[,Y[,Z]]")]
+Shrinkage = Annotated[str | None, option(Reading, "shrinkage", "X[,Y[,Z]]")]
 
 
 def names(text: str | None) -> tuple[str, ...]:

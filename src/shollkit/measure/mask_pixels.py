@@ -8,11 +8,22 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from shollkit.arbor import Arbor
 from shollkit.errors import InputError
 from shollkit.image import Image
-from shollkit.measure.spheres import Point, ring_radii
+from shollkit.measure.spheres import CenteredCell, Point, ring_radii
 from shollkit.settings.masks import MaskCount
 from shollkit.settings.rings import Rings
+
+
+def cell_mask_profile(
+    image: Image, traced: list[Arbor], center: Point | None, rings: Rings, like: MaskCount
+) -> tuple[np.ndarray, np.ndarray]:
+    """`mask_profile` around the one cell that was traced in the mask."""
+    if len(traced) > 1:
+        raise InputError(f"the mask holds {len(traced)} cells, whose pixels would be counted together; crop it to one")
+    cell = CenteredCell(traced[0], rings, center)
+    return mask_profile(image, cell.center, rings, like, cell.arbor.soma_radius)
 
 
 def mask_profile(

@@ -75,6 +75,11 @@ def run_all(
     return [results[index] for index in range(len(tasks))]
 
 
+def worker_bytes(largest_file: int) -> int:
+    """A worker's memory: the libraries, and a multiple of the file. Too low a guess costs only a second try."""
+    return 400_000_000 + 5 * largest_file
+
+
 def local_workers(bytes_per_task: int) -> int:
     """How many processes this machine has the cores and the memory for."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -25,17 +25,25 @@ def cluster_workers(scheduler: str, jobs: int | None) -> Iterator[Callable[..., 
         try:
             client = stack.enter_context(Client(target, timeout=_CONNECT_SECONDS, set_as_default=False))
         except (OSError, ValueError) as error:
-            raise InputError(
+            raise ConnectionError(
                 f"no Dask scheduler answers at {scheduler} ({error}); give its address, or one of {', '.join(QUEUES)}"
             ) from None
         yield lambda *call: _ClusterFuture(client.submit(*call, pure=False))
 
 
 def _queue_cluster(queue: str, jobs: int | None) -> Any:
+    import dask
     import dask_jobqueue
 
+    configured = dask.config.get(f"jobqueue.{queue}")
+    options = {
+        "scheduler_options": {"dashboard_address": None} | configured.get("scheduler-options", {}),
+        # Keys made for this run keep everyone else on the network from sending code to the workers.
+        "security": True,
+        "shared_temp_directory": configured.get("shared-temp-directory") or "~",
+    }
     try:
-        cluster = getattr(dask_jobqueue, QUEUES[queue])(scheduler_options={"dashboard_address": None})
+        cluster = getattr(dask_jobqueue, QUEUES[queue])(**options)
     except ValueError as error:
         raise InputError(f"set cores and memory under jobqueue.{queue} in Dask's jobqueue.yaml ({error})") from None
     cluster.scale(jobs=jobs or DEFAULT_QUEUE_JOBS)
@@ -65,4 +73,4 @@ class _ClusterFuture:
         except (ShollkitError, OSError):
             raise
         except Exception as error:
-            raise ConnectionError(f"the Dask workers need this same version of shollkit ({error})") from error
+            raise OSError(f"the Dask workers need this same version of shollkit ({error})") from error

@@ -1,0 +1,63 @@
+"""shollkit trace"""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shollkit.cli import options
+from shollkit.cli.console import tell_about
+from shollkit.cli.options import numbers
+from shollkit.errors import InputError
+from shollkit.settings.reading import Reading
+from shollkit.settings.tracing import Tracing
+
+if TYPE_CHECKING:
+    from shollkit.arbor import Arbor
+    from shollkit.study.source import Source
+
+
+def trace(
+    images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Images, stacks or masks.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="The folder for the SWC files.")],
+    center: options.Center = None,
+    pixel_size: options.PixelSize = None,
+    channel: options.Channel = None,
+    nuclear_channel: options.NuclearChannel = None,
+    series: options.Series = None,
+    time: options.Time = None,
+    axes: options.Axes = None,
+    shrinkage: options.Shrinkage = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace other tracings of the same name.")] = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Trace images, and write one SWC per cell, in µm.
+
+    The somata, the polarity, the noise and the neurites' width are found from each image. The paths of the new
+    files are printed; doubts about a tracing go to standard error, and into its SWC header.
+
+    \b
+    Examples:
+      shollkit trace images/*.tif -o tracings
+      shollkit trace field.czi -o tracings --channel GFP --center 120,85,12
+    """
+    from shollkit.cli.each_file import each_file
+    from shollkit.io.atomic import write_atomically
+    from shollkit.io.swc import swc_text
+    from shollkit.study.file_names import FileNames
+
+    reading = Reading(numbers(pixel_size), channel, nuclear_channel, series, time, axes, shrinkage=numbers(shrinkage))
+    names = FileNames()
+    for source, arbors in each_file(partial(_traced, Tracing()), images, reading, numbers(center), jobs):
+        for arbor in arbors:
+            path, content = out / f"{names.new(arbor.name)}.swc", swc_text(arbor).encode()
+            if not overwrite and path.exists() and path.read_bytes() != content:
+                raise InputError(f"{path} holds another tracing; choose another folder, or add --overwrite")
+            write_atomically(path, content)
+            tell_about(source.file, arbor)
+            print(path)
+
+
+def _traced(settings: Tracing, source: "Source") -> list["Arbor"]:
+    return source.cells(settings, source.image())

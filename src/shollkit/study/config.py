@@ -1,0 +1,122 @@
+"""Reading and writing study.toml."""
+
+import tomllib
+from dataclasses import fields
+from difflib import get_close_matches
+from functools import cache
+from pathlib import Path
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
+
+import tomli_w
+from pydantic import TypeAdapter, ValidationError
+
+from shollkit.errors import InputError, naming
+from shollkit.io.atomic import write_atomically
+from shollkit.settings.rings import Rings
+from shollkit.settings.study import Settings
+
+SETTINGS_FILE = "study.toml"
+# A study.toml that states no `format` has this one.
+FORMAT = 1
+MAX_BYTES = 1_000_000
+
+
+def read_settings(path: Path) -> Settings:
+    with naming(path):
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"a settings file may hold at most {MAX_BYTES:,} bytes")
+        try:
+            document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except UnicodeDecodeError:
+            raise InputError("TOML must be saved as UTF-8") from None
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise InputError(f'{error}. Text goes in straight quotes, as in group = "genotype"') from None
+        return parse_settings(document)
+
+
+def parse_settings(document: dict[str, Any]) -> Settings:
+    """Check the sections of a study.toml, given as dictionaries."""
+    sections = _lower_keys(document)
+    if sections.pop("format", FORMAT) != FORMAT:
+        raise InputError("it was written by a later shollkit; upgrade to open it")
+    if "design" not in sections:
+        raise InputError('it needs a [design] section that names the group column, as in group = "genotype"')
+    for name, kind in get_type_hints(Settings).items():
+        if isinstance(sections.get(name), dict):
+            sections[name] = _with_lists(_lower_keys(sections[name]), kind)
+    try:
+        return _adapter().validate_python(sections)
+    except ValidationError as error:
+        raise InputError(_explained(error.errors()[0])) from None
+
+
+def settings_toml(settings: Settings) -> str:
+    """The settings that differ from the defaults, as the text of a study.toml."""
+    sections = _adapter().dump_python(settings, mode="json", exclude_defaults=True, exclude_none=True)
+    return tomli_w.dumps({name: section for name, section in sections.items() if section})
+
+
+def first_settings_toml(group: str | None) -> str:
+    """A study.toml to start from, with the usual next settings as comments."""
+    chosen = tomli_w.dumps({"group": group or "group"}).strip()
+    return f"""\
+[design]
+{chosen}  # the column of cells.csv to compare, or a list such as ["genotype", "sex"]
+# reference = "WT"  # by default the level named like a control, else the first alphabetically
+# within = "hemisphere"  # a factor that varies inside an animal
+
+[rings]
+# step = {Rings.step:g}  # µm
+# neurites = ["basal", "apical"]
+
+[reading]
+# pixel_size = [0.5, 0.5, 2]  # µm, for images that do not state it
+# channel = "GFP"
+"""
+
+
+def write_settings(settings: Settings, path: Path) -> None:
+    write_atomically(path, settings_toml(settings))
+
+
+@cache
+def _adapter() -> TypeAdapter[Settings]:
+    return TypeAdapter(Settings)
+
+
+def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
+    return {key.strip().lower().replace("-", "_"): value for key, value in table.items()}
+
+
+def _with_lists(section: dict[str, Any], kind: type) -> dict[str, Any]:
+    """Let one value stand for a list of one, as in `pixel_size = 0.5`."""
+    hints = get_type_hints(kind)
+
+    def needs_list(hint: Any) -> bool:
+        choices = get_args(hint) if isinstance(hint, UnionType) else (hint,)
+        return all(get_origin(choice) is tuple or choice is type(None) for choice in choices)
+
+    return {
+        key: [value] if needs_list(hints.get(key)) and not isinstance(value, list | tuple | None) else value
+        for key, value in section.items()
+    }
+
+
+def _explained(problem: Any) -> str:
+    section, key = (*problem["loc"], None)[:2]
+    if problem["type"] == "unexpected_keyword_argument":
+        return _unknown(section, key)
+    cause = problem.get("ctx", {}).get("error")
+    return f"[{section}] {cause}" if cause else f"[{section}] {key or ''}: {problem['msg'].lower()}"
+
+
+def _unknown(section: str, key: str | None) -> str:
+    kinds = get_type_hints(Settings)
+    homes = {entry.name: [inner.name for inner in fields(kinds[entry.name])] for entry in fields(Settings)}
+    name, known = (key, homes[section]) if key else (section, list(homes))
+    if home := next((other for other, keys in homes.items() if name in keys), None):
+        return f"{name} belongs under [{home}]"
+    where = f"[{section}] has no setting {key!r}" if key else f"there is no section [{section}]"
+    close = get_close_matches(name, known, n=1)
+    return f"{where}; did you mean {close[0]}?" if close else f"{where}; there are {', '.join(known)}"

@@ -1,0 +1,22 @@
+"""Names for files that are written together."""
+
+
+class FileNames:
+    """Hands out relative paths that are valid on every system, and distinct even where letter case is ignored."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+
+    def new(self, *parts: str) -> str:
+        wanted = "/".join(_plain(part) for part in parts)
+        name, number = wanted, 1
+        while name.casefold() in self._taken:
+            number += 1
+            name = f"{wanted}-{number}"
+        self._taken.add(name.casefold())
+        return name
+
+
+def _plain(name: str) -> str:
+    letters = ("_" if letter in '<>:"/\\|?*' or not letter.isprintable() else letter for letter in name)
+    return "".join(letters).strip(".") or "_"

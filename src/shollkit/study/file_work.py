@@ -1,0 +1,184 @@
+"""All the work on one file of a study: read or trace it, apply its review, and measure its cells.
+
+Tracings and measures are cached apart, so that a new step or a new measure traces nothing again.
+"""
+
+from base64 import b64decode, b64encode
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shollkit.arbor import AXON
+from shollkit.errors import InputError
+from shollkit.image import Image
+from shollkit.io.formats import source_files
+from shollkit.io.reconstructions import parse_swc
+from shollkit.io.swc import swc_text
+from shollkit.measure.cell import CellMeasures, measure_cell
+from shollkit.report.record import Backdrop
+from shollkit.settings.measures import Measures
+from shollkit.settings.study import Settings
+from shollkit.study.cache import Cache
+from shollkit.study.review import ReviewedCell, Verdict, load_review, review_path
+from shollkit.study.source import Source, require_inside
+
+
+@dataclass(frozen=True)
+class FileTask:
+    """What a worker needs to know about one file."""
+
+    source: Source
+    settings: Settings
+    study_folder: Path
+    cache: Cache
+    confined_to: Path | None = None
+
+
+@dataclass(frozen=True)
+class ScoredCell:
+    name: str
+    verdict: Verdict
+    reason: str  # why it is excluded
+    edited: bool
+    quality: float | None
+    flags: tuple[str, ...]
+    snr: float | None
+    has_axon: bool
+    is_3d: bool  # as counted: a flattened cell is not
+    center: tuple[float, ...]
+    measures: CellMeasures | None  # None for an excluded cell
+
+
+@dataclass(frozen=True)
+class ScoredFile:
+    digest: str
+    cells: list[ScoredCell]
+    notes: list[str]
+    traced_now: bool  # False when the tracing came from the cache, a review or the file itself
+
+
+def score_file(task: FileTask) -> ScoredFile:
+    return FileWork(task).score()
+
+
+class FileWork:
+    """Each step is done when first needed, and at most once. Pass `digest` if the file has been hashed already."""
+
+    def __init__(self, task: FileTask, digest: str | None = None) -> None:
+        self.task, self.source, self.settings, self.cache = task, task.source, task.settings, task.cache
+        self.review = review_path(task.study_folder, task.source)
+        if task.confined_to is not None:
+            require_inside(task.confined_to, self.source.path, self.review)
+            require_inside(task.confined_to, *source_files(self.source.path))
+        self.digest = digest or self.source.digest()
+        self.traced_now = False
+
+    def score(self) -> ScoredFile:
+        review = self.review.read_bytes() if self.review.exists() else None
+        settings = self.settings
+        tracing = settings.tracing if self.source.is_image else None
+        key = self._key("measures", review, tracing, settings.rings, self._measures, settings.masks)
+        entry = self.cache.get(key, self._measure)
+        return ScoredFile(self.digest, [_from_json(cell) for cell in entry["cells"]], entry["notes"], self.traced_now)
+
+    @cached_property
+    def cells(self) -> list[ReviewedCell]:
+        """The file's cells as reviewed, or else as read or traced."""
+        reviewed = load_review(self.task.study_folder, self.source, self.digest)
+        if reviewed is not None:
+            return reviewed
+        if not self.source.is_image:
+            return [ReviewedCell(arbor) for arbor in self.source.cells()]
+        traced = self.cache.get(self._key("tracings", self.settings.tracing), self._trace)
+        return [
+            ReviewedCell(replace(parse_swc(cell["swc"], cell["name"])[0], notes=tuple(cell["notes"])))
+            for cell in traced
+        ]
+
+    def backdrop(self) -> Backdrop | None:
+        """A small picture of the image, to draw its tracings over."""
+        if not self.source.is_image:
+            return None
+        picture = self._image_facts["backdrop"]
+        return Backdrop(b64decode(picture["jpeg"]), tuple(picture["size"]), tuple(picture["corner"]))
+
+    def _key(self, step: str, *dependencies: object) -> str:
+        source = self.source
+        return self.cache.key(step, self.digest, source.path.name, source.reading, source.center, *dependencies)
+
+    @cached_property
+    def _image(self) -> Image:
+        return self.source.image()
+
+    @cached_property
+    def _image_facts(self) -> dict[str, Any]:
+        def look() -> dict[str, Any]:
+            from shollkit.report.thumbnails import backdrop
+
+            picture = backdrop(self._image)
+            return {
+                "notes": self._image.notes,
+                "backdrop": asdict(picture) | {"jpeg": b64encode(picture.jpeg).decode()},
+            }
+
+        return self.cache.get(self._key("image"), look)
+
+    @property
+    def _measures(self) -> Measures:
+        return self.settings.measures.providing(self.settings.statistics.response)
+
+    def _trace(self) -> list[dict[str, Any]]:
+        self.traced_now = True
+        arbors = self.source.cells(self.settings.tracing, self._image)
+        return [{"name": arbor.name, "swc": swc_text(arbor), "notes": arbor.notes} for arbor in arbors]
+
+    def _measure(self) -> dict[str, Any]:
+        cells = [asdict(self._scored(cell)) for cell in self.cells]
+        notes = [note for cell in self.cells for note in cell.arbor.notes]
+        notes += self._image_facts["notes"] if self.source.is_image else []
+        return {"cells": cells, "notes": list(dict.fromkeys(notes))}
+
+    def _scored(self, cell: ReviewedCell) -> ScoredCell:
+        arbor, snr = cell.arbor, cell.arbor.found.get("snr")
+        # Whoever edits a cell sees its rings around the soma that they chose.
+        center = None if cell.edited or len(self.cells) > 1 else self.source.center
+        has_depth = len(arbor.frame.pixels) == 3 if arbor.frame else bool(np.ptp(arbor.xyz[:, 2]))
+        return ScoredCell(
+            name=arbor.name,
+            verdict=cell.verdict,
+            reason=cell.reason,
+            edited=cell.edited,
+            quality=arbor.quality,
+            flags=arbor.flags,
+            snr=None if snr is None else float(snr),
+            has_axon=bool((arbor.edge_kind == AXON).any()),
+            is_3d=has_depth and not self.settings.rings.project,
+            center=(*(center or ()), *arbor.center[len(center or ()) :]),
+            measures=None if cell.verdict == "excluded" else self._measured(cell, center),
+        )
+
+    def _measured(self, cell: ReviewedCell, center: tuple[float, ...] | None) -> CellMeasures:
+        rings, measures, is_image = self.settings.rings, self._measures, self.source.is_image
+        image = self._image if is_image and "intensity" in measures.shells else None
+        measured = measure_cell(cell.arbor, rings, measures, center, image)
+        if (like := self.settings.masks.count) == "tracing":
+            return measured
+        if not is_image:
+            raise InputError("only a mask can be counted on its pixels; take count out of [masks]")
+        if len(measured.profile) > 2 or measures.distance != "straight" or measures.scale_to_reach:
+            raise InputError("counting on pixels gives plain intersections only; take count out of [masks]")
+        from shollkit.measure.mask_pixels import cell_mask_profile
+
+        radii, counts = cell_mask_profile(self._image, [other.arbor for other in self.cells], center, rings, like)
+        return replace(measured, profile={"radius": radii, "intersections": counts})
+
+
+def _from_json(cell: dict[str, Any]) -> ScoredCell:
+    measures = cell["measures"]
+    if measures is not None:
+        profile = {name: np.array(values) for name, values in measures["profile"].items()}
+        measures = CellMeasures(**measures | {"profile": profile})
+    return ScoredCell(**cell | {"flags": tuple(cell["flags"]), "center": tuple(cell["center"]), "measures": measures})

@@ -1,0 +1,55 @@
+"""Scoring all the files of a study, in parallel and from the cache where possible."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from shollkit.study.batch import Failed, Progress, run_all, worker_bytes
+from shollkit.study.cache import Cache
+from shollkit.study.file_work import FileTask, FileWork, ScoredFile, score_file
+from shollkit.study.output import STATE_FOLDER
+from shollkit.study.review import ReviewedCell
+from shollkit.study.source import Source
+from shollkit.study.study import Study
+
+
+def score_study(
+    study: Study, out: Path, *, jobs: int | None = None, scheduler: str | None = None, progress: Progress | None = None
+) -> list[ScoredFile | Failed | None]:
+    """For each row of the sheet: its cells' measures, why it failed, or None if the sheet excludes it."""
+    rows = [row for row, reason in enumerate(study.exclusions) if reason is None]
+    sizes = {row: study.sources[row].size() for row in rows}
+    # Large files first, so that no worker is left alone with one at the end.
+    rows.sort(key=lambda row: -sizes[row])
+    outcomes = run_all(
+        score_file,
+        [file_task(study, study.sources[row], out) for row in rows],
+        time_limit=study.settings.batch.time_limit,
+        jobs=jobs,
+        bytes_per_task=worker_bytes(max(sizes.values(), default=0)),
+        scheduler=scheduler,
+        progress=progress,
+    )
+    by_row = {
+        row: _worded(outcome, study, study.sources[row]) if isinstance(outcome, Failed) else outcome
+        for row, outcome in zip(rows, outcomes, strict=True)
+    }
+    return [by_row.get(row) for row in range(len(study.sources))]
+
+
+def current_cells(study: Study, source: Source, out: Path) -> list[ReviewedCell]:
+    """A file's cells as a run would count them: as reviewed, or else as read or traced."""
+    return FileWork(file_task(study, source, out)).cells
+
+
+def file_task(study: Study, source: Source, out: Path) -> FileTask:
+    cache = Cache(out.absolute() / STATE_FOLDER / "cache")
+    return FileTask(source, study.settings, study.folder, cache, study.confined_to)
+
+
+def _worded(failure: Failed, study: Study, source: Source) -> Failed:
+    """The reason alone: it is shown beside the file's name, and to people who need not know where the study lies."""
+    reason = failure.reason
+    for name in (source.path, source.file, source.path.name):
+        reason = reason.removeprefix(f"{name}: ").removeprefix(f"{name}, ")
+    return replace(failure, reason=reason.replace(f"{study.folder}{os.sep}", ""))

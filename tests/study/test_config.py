@@ -1,0 +1,56 @@
+import pytest
+
+from shollkit import InputError
+from shollkit.study.config import read_settings, write_settings
+
+DESIGN = '[design]\ngroup = "genotype"\n'
+
+
+@pytest.fixture
+def read(tmp_path):
+    def from_text(text, encoding="utf-8"):
+        (tmp_path / "study.toml").write_text(text, encoding=encoding)
+        return read_settings(tmp_path / "study.toml")
+
+    return from_text
+
+
+def test_a_group_is_all_that_a_study_needs(read):
+    settings = read(DESIGN)
+    assert (settings.design.group, settings.rings.step) == (("genotype",), 10)
+
+
+def test_settings_as_people_type_them(read):
+    text = (
+        '[Design]\nGroup = "dose"\nreference = 0\n[reading]\npixel-size = 0.5\nchannel = 2\n[rings]\nneurites = "basal"'
+    )
+    settings = read(text, encoding="utf-8-sig")
+    assert settings.design.reference == ("0",)
+    assert (settings.reading.pixel_size, settings.reading.channel) == ((0.5,), "2")
+    assert settings.rings.neurites == ("basal",)
+
+
+def test_written_settings_read_back_the_same(read, tmp_path):
+    settings = read(DESIGN + 'reference = "µ \\"q\\""\n[rings]\nstep = 2.5\nstart = "soma"\nneurites = ["axon"]')
+    write_settings(settings, tmp_path / "copy.toml")
+    assert read_settings(tmp_path / "copy.toml") == settings
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", r"needs a \[design\]"),
+        (DESIGN + "[rings]\nstepp = 5", "did you mean step"),
+        (DESIGN + "step = 5", r"step belongs under \[rings\]"),
+        (DESIGN + "[ring]\nstep = 5", "did you mean rings"),
+        (DESIGN + "[rings]\nstep = -5", "above 0"),
+        (DESIGN + '[rings]\nstep = "wide"', r"\[rings\] step"),
+        ("[design]\ngroup = genotype", "line 2.*quotes"),
+        ("format = 2\n" + DESIGN, "later shollkit"),
+        ("a = " + "[" * 100_000, "recursion|nest"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_a_mistake_is_named(read, text, message):
+    with pytest.raises(InputError, match=f"study.toml.*({message})"):
+        read(text)
