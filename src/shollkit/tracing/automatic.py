@@ -1,24 +1,30 @@
-"""Trace every cell in an image."""
+"""Trace the cells in an image, with no settings needed."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import psutil
 
 from shollkit.arbor import Arbor, Frame
 from shollkit.errors import InputError
 from shollkit.image import Image
+from shollkit.settings.section import require_positive
 from shollkit.settings.tracing import Tracing
-from shollkit.tracing.bridges import bridged
-from shollkit.tracing.crests import find_crests
-from shollkit.tracing.field import grey_field, mask_field
-from shollkit.tracing.grey import find_content, find_stain, planes_of
-from shollkit.tracing.growth import grow
-from shollkit.tracing.pruning import pruned
+from shollkit.tracing.cells import Cells, find_cells, find_network
+from shollkit.tracing.crests import Crests, find_crests
+from shollkit.tracing.field import MARGIN, Field, grey_field, mask_field
+from shollkit.tracing.grey import Stain, find_content, find_mask, find_stain, planes_of
+from shollkit.tracing.labels import trace_labels
+from shollkit.tracing.quality import frame_doubts, saturation_doubts, scored, tree_doubts
 from shollkit.tracing.shaping import shaped
-from shollkit.tracing.skeleton import thin
-from shollkit.tracing.somata import Soma, find_blobs
+from shollkit.tracing.somata import Blobs, Soma
+
+_USUAL_WIDTH = 1.1  # µm; a thin dendrite under a common objective, tried first
+_CLEAR_CONTRAST = 15.0  # noise levels
+_NUCLEUS_DETAIL = 2.5  # µm
+_BYTES_PER_VOXEL, _BYTES_PER_PIXEL = 7, 30  # for the whole stack, and for the plane in hand
 
 
 def trace(
@@ -29,39 +35,138 @@ def trace(
     settings: Tracing | None = None,
     **overrides: Any,
 ) -> list[Arbor]:
+    """One Arbor for each cell in the image, or only for the cell at `center`.
+
+    An array runs (z,) y, x, with or without a last axis of colours. `pixel_size` and `center` run x, y(, z), in µm,
+    and replace the image's own. `overrides` are settings of `Tracing`.
+    """
     settings = replace(settings or Tracing(), **overrides)
-    if not isinstance(image, Image):
-        image = Image(np.asarray(image))
-    if pixel_size is not None:
-        image = replace(image, pixel_size=tuple(np.atleast_1d(pixel_size).tolist()))
-    center = image.center if center is None else center
+    image = _calibrated(image, pixel_size)
     frame = Frame(image.shape[::-1], image.spacing()[::-1])
     spacing = np.array((image.spacing()[-1], *image.spacing())[-3:])
-    planes, stain = planes_of(image), find_stain(image, settings.polarity)
-    if find_content(image) == "grey":
-        field = grey_field(planes, stain.grey, spacing, 1.1)
+    marked = _marked(image.center if center is None else center, frame)
+    _require_memory(image)
+
+    content = find_content(image) if settings.content == "auto" else settings.content
+    if content == "labels":
+        numbered = trace_labels(planes_of(image), spacing, frame, settings, marked)
     else:
-        low = min(stain.grey(plane).min() for plane in planes)
-        field = mask_field(planes, lambda plane: (stain.grey(plane) > low).astype(np.float32), spacing, 1.1)
-    crests = find_crests(field)
-    if not len(crests):
-        raise InputError("no cell was found")
-    noise = np.maximum(crests.noise, crests.typical(crests.contrast) / 30)
-    worth = np.minimum(crests.contrast / noise - 2.5, 3)
-    crests, worth = crests[worth > -1], worth[worth > -1]
-    network = bridged(thin(crests, worth, field.voxel, settings.min_branch), field, settings.max_gap)
-    somata = find_blobs(field, settings.min_soma_radius)
-    if center is not None:
-        where = np.array((*center, 0.0)[2::-1], float)
-        radius = next((blob.radius for blob in somata if blob.distance(where) < 1), spacing[2])
-        somata = [Soma(where, radius, radius)]
-    if not somata:
-        raise InputError("no soma was found; give the centre")
-    somata = [soma for soma in somata if soma.mass >= 0.25 * somata[0].mass]
-    trees = [pruned(tree, network, settings.min_branch) for tree in grow(network, field, somata, settings.max_gap)]
-    names = [image.name] if len(trees) == 1 else [f"{image.name}_{i + 1}" for i in range(len(trees))]
-    found = {"snr": crests.typical(crests.contrast / crests.noise)}
+        numbered = dict(enumerate(_trace_stain(image, content, spacing, frame, settings, marked), 1))
     return [
-        replace(shaped(tree, network, field, frame), name=name, quality=1.0, found=found)
-        for tree, name in zip(trees, names, strict=True)
+        replace(
+            arbor,
+            name=image.name if len(numbered) == 1 else f"{image.name}_{number}",
+            found={"content": content, **arbor.found},
+        )
+        for number, arbor in numbered.items()
     ]
+
+
+def _calibrated(image: Image | np.ndarray, pixel_size: float | Sequence[float] | None) -> Image:
+    if not isinstance(image, Image):
+        pixels = np.asarray(image)
+        image = Image(pixels, rgb=pixels.ndim > 2 and pixels.shape[-1] in (3, 4))
+    if image.pixels.dtype.kind not in "buif":
+        raise InputError(f"the pixels are of type {image.pixels.dtype}, not intensities")
+    if len(image.shape) == 3 and image.shape[0] == 1:
+        image = replace(image, pixels=image.pixels[0])
+    if pixel_size is not None:
+        image = replace(image, pixel_size=tuple(np.ravel(pixel_size).tolist()))
+    require_positive("the pixel size", *image.spacing())
+    return image
+
+
+def _marked(center: Sequence[float] | None, frame: Frame) -> np.ndarray | None:
+    """The user's centre as z, y, x. In a stack z may be left out, and is then NaN."""
+    if center is None:
+        return None
+    if len(center) not in (2, 3) or not np.isfinite(center).all():
+        raise InputError("the centre must be X,Y or X,Y,Z, in µm")
+    z = 0.0 if len(frame.pixels) == 2 else (*center, np.nan)[2]
+    if (frame.gaps(np.array([[center[0], center[1], z]])) < 0).any():
+        size = " × ".join(f"{length:g}" for length in np.multiply(frame.pixels, frame.pixel_size))
+        given = ", ".join(f"{value:g}" for value in center)
+        raise InputError(f"the centre ({given}) lies outside the image, which is {size} µm; give it in µm, not pixels")
+    return np.array([z, center[1], center[0]], float)
+
+
+def _require_memory(image: Image) -> None:
+    needed = _BYTES_PER_VOXEL * np.prod(image.shape, dtype=float) + _BYTES_PER_PIXEL * image.shape[-1] * image.shape[-2]
+    if needed > (free := psutil.virtual_memory().available):
+        raise InputError(
+            f"tracing {' × '.join(map(str, image.shape[::-1]))} pixels needs about {needed / 1e9:.1f} GB of memory, "
+            f"and {free / 1e9:.1f} GB is free; crop or bin the image, or run fewer jobs at once"
+        )
+
+
+def _trace_stain(
+    image: Image, content: str, spacing: np.ndarray, frame: Frame, settings: Tracing, center: np.ndarray | None
+) -> list[Arbor]:
+    """The cells of a grey image or a mask, from the top of the image down."""
+    planes = planes_of(image)
+    nuclei = None if image.nuclei is None else _nuclei(image.nuclei, spacing, settings)
+    if content == "mask":
+        stain = find_mask(image, settings.polarity)
+        field = mask_field(planes, stain.grey, spacing)
+        crests = find_crests(field)
+    else:
+        stain = find_stain(image, settings.polarity)
+        field, crests = _at_neurite_width(planes, stain, spacing, settings.neurite_width)
+    cells = find_cells(field, find_network(field, crests, settings), settings, center, nuclei)
+
+    arbors = []
+    highest = stain.highest(planes)
+    for tree in sorted(cells.trees, key=lambda tree: tuple(tree.soma.center[1:])):
+        arbor = shaped(tree, cells, frame, center)
+        doubts = frame_doubts(arbor) | tree_doubts(tree, cells)
+        found: dict[str, float | str] = {"polarity": stain.polarity}
+        found["neurite_width"] = round(2 * float(np.median(arbor.radius[1:])), 2)
+        if content == "grey":
+            position = cells.network.points.position[tree.point[1:]]
+            levels = stain.grey(planes[tuple(np.rint(position / spacing).astype(int).T.clip(0, _last(planes)))])
+            doubts |= saturation_doubts(levels, highest)
+            found |= _signal(levels, position, field)
+        arbors.append(replace(scored(arbor, doubts), found=found, notes=() if arbors else _notes(cells)))
+    return arbors
+
+
+def _last(planes: np.ndarray) -> np.ndarray:
+    return np.array(planes.shape[:3])[:, None] - 1
+
+
+def _at_neurite_width(
+    planes: np.ndarray, stain: Stain, spacing: np.ndarray, width: float | None
+) -> tuple[Field, Crests]:
+    """Look at the usual width, and look again if the neurites turn out to be much wider or finer."""
+    field = grey_field(planes, stain.grey, spacing, width or _USUAL_WIDTH)
+    crests = find_crests(field)
+    if width is None and len(crests):
+        seen = 2 * float(field.unblurred(crests.typical(crests.radius)))
+        # Smoothing costs fine branches, so a clear image gets more only if its neurites would not fit in the margin.
+        faint = crests.typical(crests.contrast / crests.noise) < _CLEAR_CONTRAST
+        too_fine = seen > (2 * max(_USUAL_WIDTH, 2 * spacing[2]) if faint else 0.7 * MARGIN * field.voxel[2])
+        too_coarse = seen < 0.6 * _USUAL_WIDTH and field.voxel[2] > spacing[2]
+        if too_fine or too_coarse:
+            del field  # a large stack has no room for two
+            # The finest branches are thinner than the typical one.
+            return _at_neurite_width(planes, stain, spacing, 0.7 * seen)
+    return field, crests
+
+
+def _nuclei(pixels: np.ndarray, spacing: np.ndarray, settings: Tracing) -> list[Soma]:
+    stained = Image(pixels)
+    field = grey_field(planes_of(stained), find_stain(stained).grey, spacing, _NUCLEUS_DETAIL)
+    return Blobs(field, settings.min_soma_radius).find()
+
+
+def _signal(levels: np.ndarray, position: np.ndarray, field: Field) -> dict[str, float]:
+    """The SD of the background's pixels, and how many of those the typical neurite stands above it."""
+    rise = float(np.median(levels - field.background_at(field.nearest_voxel(position))))
+    return {"noise": float(f"{field.pixel_noise:.3g}"), "snr": round(rise / field.pixel_noise, 1)}
+
+
+def _notes(cells: Cells) -> tuple[str, ...]:
+    if not cells.bare:
+        return ()
+    bodies = "1 stained body" if cells.bare == 1 else f"{cells.bare} stained bodies"
+    return (f"Left out as debris: {bodies} with few or no neurites. To trace one, give its centre.",)

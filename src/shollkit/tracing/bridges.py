@@ -11,7 +11,8 @@ from shollkit.tracing.skeleton import Network
 _LOOK_BACK = 8  # points that give a loose end its heading
 _SAMPLES = np.linspace(0, 1, 12)[1:-1, None]
 # Per voxel of bridge: what any costs, and what one through darkness costs on top. Compare Network.worth.
-_LIT_COST, _DARK_COST = 0.3, 1.2
+_LIT_COST, _DARK_COST = 0.3, 1.5
+_LIT = 0.7  # of the neurite's brightness
 
 
 def loose_ends(network: Network) -> tuple[np.ndarray, np.ndarray]:
@@ -34,7 +35,7 @@ def bridged(network: Network, field: Field, max_gap: float) -> Network:
     trails, heading = loose_ends(network)
     position, radius = network.points.position, network.points.radius
     near = KDTree(position[trails[:, 0]]).sparse_distance_matrix(
-        KDTree(position), max_gap + 2 * np.median(radius), output_type="ndarray"
+        network.search, max_gap + 2 * np.median(radius), output_type="ndarray"
     )
     near = near[(trails[near["i"]] != near["j"][:, None]).all(axis=1)]
     end, target = near["i"], near["j"]
@@ -52,21 +53,30 @@ def bridged(network: Network, field: Field, max_gap: float) -> Network:
     possible = possible[np.lexsort((target[possible], (length * detour)[possible]))]
     best = [rows[np.unique(end[rows], return_index=True)[1]] for rows in (possible, possible[apart[possible]])]
     chosen = np.union1d(*best)
-    cost = detour[chosen] * gap_cost(network, field, tip[chosen], position[target[chosen]], radius[target[chosen]])
-    cheapest_first = np.argsort(cost, kind="stable")
-    ends = np.sort(np.column_stack([tip[chosen], target[chosen]])[cheapest_first], axis=1)
-    ends, once = np.unique(ends, axis=0, return_index=True)
-    return replace(
-        network, edges=np.vstack([network.edges, ends]), gap=np.append(network.gap, cost[cheapest_first][once])
-    )
+    tip, target = tip[chosen], target[chosen]
+    cost, dark = gap_cost(network, field, tip, position[target], radius[target])
+    cost *= detour[chosen]
+    # Two tips may each choose the other.
+    order = np.argsort(cost, kind="stable")
+    ends, once = np.unique(np.sort(np.column_stack([tip, target])[order], axis=1), axis=0, return_index=True)
+    gap, dark = np.append(network.gap, cost[order[once]]), np.append(network.dark, dark[order[once]])
+    return replace(network, edges=np.vstack([network.edges, ends]), gap=gap, dark=dark)
 
 
-def gap_cost(network: Network, field: Field, tips: np.ndarray, goals: np.ndarray, radius: np.ndarray) -> np.ndarray:
-    """The cost of straight bridges from tips to the surface of things at `goals`, by their length and darkness."""
+def gap_cost(
+    network: Network, field: Field, tips: np.ndarray, goals: np.ndarray, radius: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cost of straight bridges from tips to the surface of things at `goals`, and their dark length in µm."""
     start = network.points.position[tips]
     span = goals - start
     share = (1 - radius / np.maximum(np.linalg.norm(span, axis=1), 1e-6)).clip(0.01)
     span = span * share[:, None]
-    light = field.height(field.nearest_voxel(start[:, None] + _SAMPLES * span[:, None]))
-    darkness = (1 - light / network.points.height[tips, None]).clip(0, 1).mean(axis=1)
-    return (_LIT_COST + _DARK_COST * darkness) * np.linalg.norm(span / field.voxel, axis=1) + 1e-6
+    darkness = darkness_between(field, start, start + span, network.points.height[tips])
+    cost = (_LIT_COST + _DARK_COST * darkness) * np.linalg.norm(span / field.voxel, axis=1) + 1e-6
+    return cost, darkness * np.linalg.norm(span, axis=1)
+
+
+def darkness_between(field: Field, start: np.ndarray, end: np.ndarray, height: np.ndarray) -> np.ndarray:
+    """How dark straight lines are, from 0 if they are lit as a neurite of this height is, to 1."""
+    light = field.height(field.nearest_voxel(start[:, None] + _SAMPLES * (end - start)[:, None]))
+    return (1 - light / (_LIT * height[:, None])).clip(0, 1).mean(axis=1)

@@ -19,6 +19,7 @@ FWHM = 2.355  # a Gaussian's width at half height, in sigmas
 
 _BACKGROUND_WIDTH = 10.0  # µm; what is wider than this is not a neurite
 _LARGEST_SIGMA = 1.0  # voxels; finer images are binned until the smoothing is one to two times this
+_MASK_VOXEL = 0.4  # µm; finer masks are binned, so that the widest neurite fits in the margin
 _NOISE_PLANES = 5
 _LEAST_NOISE = 0.002  # of the highest signal, for images that have no noise
 
@@ -55,8 +56,15 @@ class Field:
 
     def height(self, voxels: np.ndarray) -> np.ndarray:
         """How far the (..., 3) voxels rise above the background."""
-        z, y, x = np.moveaxis(voxels, -1, 0)
-        return self.levels[z, y, x] - self.background[z, y // TILE, x // TILE]
+        return self.levels[voxels[..., 0], voxels[..., 1], voxels[..., 2]] - self.background_at(voxels)
+
+    def background_at(self, voxels: np.ndarray) -> np.ndarray:
+        return self.background[voxels[..., 0], voxels[..., 1] // TILE, voxels[..., 2] // TILE]
+
+    def unblurred(self, radius: np.ndarray | float) -> np.ndarray:
+        """Radii as they were before the smoothing. Widths add in squares."""
+        added = 0 if self.is_mask else FWHM / 2 * self.sigma[2] * self.voxel[2]
+        return np.sqrt(np.maximum(radius**2 - added**2, (self.voxel[2] / 2) ** 2))
 
     def noise_at(self, voxels: np.ndarray) -> np.ndarray:
         return self.noise[voxels[..., 0], voxels[..., 1] // TILE, voxels[..., 2] // TILE]
@@ -87,22 +95,23 @@ def grey_field(planes: np.ndarray, grey: Grey, spacing: np.ndarray, width: float
     offset, noise, pixel_noise = _noise(levels[sampled], background[sampled], grain)
     background += offset
     least = _LEAST_NOISE * float(levels.max() - np.median(background[sampled]))
-    noise = np.maximum(noise, max(least, 1e-30)).astype(np.float32)
+    noise = np.maximum(noise, max(least, 1e-20)).astype(np.float32)
+    pixel_noise = max(pixel_noise, least, 1e-20)
     noise = noise * _mirror_gain(len(levels), sigma[0])[:, None, None]
     for plane in zip(background, tiles, noise, strict=True):
         _level_out(*plane)
     return Field(padded, background, noise, pixel_noise, voxel, spacing * (bins - 1) / 2, sigma, is_mask=False)
 
 
-def mask_field(planes: np.ndarray, inside: Grey, spacing: np.ndarray, width: float) -> Field:
+def mask_field(planes: np.ndarray, inside: Grey, spacing: np.ndarray) -> Field:
     """Prepare a mask. A slight blur rounds its flat top, and cutting that to the mask keeps close lines apart."""
-    bins = np.maximum(width / spacing / MARGIN * 2, 1).astype(int)
+    bins = np.maximum(_MASK_VOXEL / spacing, 1).astype(int)
     sigma = np.minimum(0.8 * (spacing * bins)[2] / (spacing * bins), 0.8)
     padded = _smoothed(planes, inside, bins, sigma)
     levels = padded[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
     for z, plane in enumerate(levels):
         plane += 1
-        plane *= _binned(planes, inside, bins, z) / 2
+        plane *= (_binned(planes, inside, bins, z) > 0) / np.float32(2)
     padded[:, :MARGIN] = padded[:, -MARGIN:] = padded[:, :, :MARGIN] = padded[:, :, -MARGIN:] = 0
     tiles = (len(levels), *block_means(levels[0], (TILE, TILE)).shape)
     background, noise = np.zeros(tiles, np.float32), np.full(tiles, 0.02, np.float32)

@@ -64,3 +64,14 @@ def _running(extreme: np.ufunc, planes: np.ndarray, size: int) -> np.ndarray:
         planes = extreme(planes[:, :, :-shift], planes[:, :, shift:])
         covered += shift
     return planes
+
+
+def eroded(plane: np.ndarray, step: int) -> np.ndarray:
+    """Take a pixel off everything bright. Even steps use a cross and odd ones a square, which add up to an octagon."""
+    worn = plane.copy()
+    np.minimum(worn[1:], plane[:-1], out=worn[1:])
+    np.minimum(worn[:-1], plane[1:], out=worn[:-1])
+    source = worn.copy() if step % 2 else plane
+    np.minimum(worn[:, 1:], source[:, :-1], out=worn[:, 1:])
+    np.minimum(worn[:, :-1], source[:, 1:], out=worn[:, :-1])
+    return worn

@@ -18,15 +18,21 @@ class Stain:
 
     polarity: str  # "bright" or "dark"
     weights: tuple[float, ...] | None = None  # of red, green and blue
+    threshold: float | None = None  # in a mask: grey levels above this are 1, and the rest 0
 
     def grey(self, pixels: np.ndarray) -> np.ndarray:
         """Any part of the image as new float32 grey levels. Dark cells are negated, so the levels may be below 0."""
         levels = np.array(pixels, np.float32)
         if self.weights is not None:
             levels = levels[..., :3] @ np.array(self.weights, np.float32)
-        if pixels.dtype.kind == "f" and not (known := np.isfinite(levels)).all():
-            levels[~known] = np.median(levels[known]) if known.any() else 0
-        return np.negative(levels, out=levels) if self.polarity == "dark" else levels
+        if pixels.dtype.kind == "f":
+            levels[~np.isfinite(levels)] = 0
+        if self.polarity == "dark":
+            np.negative(levels, out=levels)
+        return levels if self.threshold is None else (levels > self.threshold).astype(np.float32)
+
+    def highest(self, planes: np.ndarray) -> float:
+        return max(float(self.grey(plane).max()) for plane in planes)
 
 
 def bright_on_dark(image: Image, polarity: str = "auto") -> np.ndarray:
@@ -56,6 +62,16 @@ def find_stain(image: Image, polarity: str = "auto") -> Stain:
     return Stain(polarity, tuple(weights / weights.sum()))
 
 
+def find_mask(image: Image, polarity: str = "auto") -> Stain:
+    """In a mask, cells are the rarer of the two values."""
+    planes, weights = planes_of(image), (1.0, 1.0, 1.0) if image.rgb else None
+    lowest = -Stain("dark", weights).highest(planes)
+    bright = Stain("bright", weights, lowest)
+    if polarity == "auto":
+        polarity = "dark" if np.mean([bright.grey(plane).mean() for plane in planes]) > 0.5 else "bright"
+    return bright if polarity == "bright" else Stain("dark", weights, -Stain("bright", weights).highest(planes))
+
+
 def find_content(image: Image) -> str:
     """Whether the pixels are a binary "mask", cell "labels" or "grey" levels."""
     planes = planes_of(image)
@@ -64,6 +80,7 @@ def find_content(image: Image) -> str:
     for plane in planes:
         # With colours, one number for each, so that a black and white picture saved as RGB is still a mask.
         plane = plane[..., :3].sum(axis=-1) if image.rgb else plane
+        plane = np.nan_to_num(plane) if plane.dtype.kind == "f" else plane
         left, right = plane[:, :-1], plane[:, 1:]
         both, differ = (left != 0) & (right != 0), left != right
         inside += np.count_nonzero(both)
@@ -72,7 +89,7 @@ def find_content(image: Image) -> str:
         if len(values) > 2 and contacts > max(1000, _MOST_LABEL_CONTACT * inside):
             return "grey"
     if len(values) <= 2:
-        return "mask" if np.isfinite(values).all() else "grey"
+        return "mask"
     # Labels count up from 1, with some left out. A drawing in a few shades spreads over the whole range.
     counted = values[0] == 0 and (values == np.round(values)).all() and values[-1] <= 20 + 10 * len(values)
     return "labels" if counted and not image.rgb and contacts <= _MOST_LABEL_CONTACT * inside else "grey"

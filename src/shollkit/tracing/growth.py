@@ -29,11 +29,17 @@ class Tree:
     point: np.ndarray
     parent: np.ndarray
     gap: np.ndarray  # the cost of the bridge from the parent, if it is one
+    touches: bool = False  # another cell
+
+    def cable(self, network: Network) -> float:
+        """The length of the neurites outside the soma, in µm."""
+        position = network.points.position[self.point]
+        return float(np.linalg.norm(position - position[self.parent], axis=1)[self.parent > 0].sum())
 
     def keeping(self, nodes: np.ndarray) -> "Tree":
         """The tree with only the nodes of a mask, which must include their parents."""
         number = np.append(np.cumsum(nodes) - 1, NO_PARENT)
-        return Tree(self.soma, self.point[nodes], number[self.parent[nodes]], self.gap[nodes])
+        return replace(self, point=self.point[nodes], parent=number[self.parent[nodes]], gap=self.gap[nodes])
 
 
 def grow(network: Network, field: Field, somata: list[Soma], max_gap: float) -> list[Tree]:
@@ -102,11 +108,9 @@ def _stems(
         (int(owner[edge].max()), int(edge[owner[edge].argmin()])): float(gap)
         for edge, gap in zip(network.edges[leaving], network.gap[leaving], strict=True)
     }
-    clear = ~inside.any(axis=1)
-    outside = replace(network, edges=network.edges[clear], gap=network.gap[clear])
+    outside = network.without_edges(inside.any(axis=1))
 
-    lines = replace(outside, edges=outside.edges[outside.gap == 0], gap=outside.gap[outside.gap == 0])
-    trails, heading = loose_ends(lines)
+    trails, heading = loose_ends(outside.without_edges(outside.gap > 0))
     tips, heading = trails[owner[trails[:, 0]] < 0, 0], heading[owner[trails[:, 0]] < 0]
     for cell, soma in enumerate(somata):
         span = soma.center - position[tips]
@@ -114,7 +118,7 @@ def _stems(
         surface = distance / soma.distance(position[tips])
         ahead = (span / field.voxel * heading).sum(axis=1) / np.linalg.norm(span / field.voxel, axis=1)
         near = (distance - surface < max_gap) & (ahead > 0.3)
-        cost = gap_cost(network, field, tips[near], soma.center, surface[near]) * (1 + 2.5 * (1 - ahead[near]))
+        cost = gap_cost(network, field, tips[near], soma.center, surface[near])[0] * (1 + 2.5 * (1 - ahead[near]))
         for tip, gap in zip(tips[near].tolist(), cost.tolist(), strict=True):
             gaps.setdefault((cell, tip), gap)
     return outside, [(cell, point, gap) for (cell, point), gap in gaps.items()]

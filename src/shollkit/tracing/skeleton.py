@@ -1,6 +1,6 @@
 """From a cloud of crest points to thin lines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,12 +23,21 @@ class Network:
     worth: np.ndarray  # for each point, the evidence that a voxel of line there gives; below 0 if it looks like noise
     edges: np.ndarray  # (m, 2) points
     gap: np.ndarray  # for each edge, what it costs to believe in it; 0 unless it is a bridge
+    dark: np.ndarray  # for each edge, the µm that it runs through darkness
     voxel: np.ndarray  # µm
 
     @cached_property
     def grid(self) -> np.ndarray:
         """The points' positions in voxels, in which blur and noise are about the same along every axis."""
         return self.points.position / self.voxel
+
+    @cached_property
+    def search(self) -> KDTree:
+        """Finds the points near a position in µm."""
+        return KDTree(self.points.position)
+
+    def without_edges(self, dropped: np.ndarray) -> "Network":
+        return replace(self, edges=self.edges[~dropped], gap=self.gap[~dropped], dark=self.dark[~dropped])
 
     @cached_property
     def neighbours(self) -> list[list[int]]:
@@ -64,7 +73,8 @@ def thin(crests: Crests, worth: np.ndarray, voxel: np.ndarray, min_branch: float
 
     kept = np.array(sorted(joined_to), np.intp)
     links = np.array([link for link in joined_to.items() if link[1] != NO_PARENT], np.intp).reshape(-1, 2)
-    return Network(crests[kept], worth[kept], np.searchsorted(kept, links), np.zeros(len(links)), voxel)
+    free = np.zeros(len(links))
+    return Network(crests[kept], worth[kept], np.searchsorted(kept, links), free, free, voxel)
 
 
 def _graph(edges: np.ndarray, weights: np.ndarray, size: int) -> csr_array:

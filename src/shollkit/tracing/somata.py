@@ -1,16 +1,20 @@
-"""Cell bodies: the places where the stain is both bright and thick."""
+"""Blobs that could be cell bodies: the places where the stain is both bright and thick."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
 from shollkit.tracing.field import TILE, Field
-from shollkit.tracing.filters import block_means, opening
+from shollkit.tracing.filters import block_means, eroded, opening
 
-_LARGEST_RADIUS = 30.0  # µm
-_CLEAR = 5.0  # noise levels by which the whole of a soma stands out
-_SOLID = 0.4  # at the least radius, a soma keeps this share of its brightness; a bead or a fork does not
+_LARGEST_RADIUS = 25.0  # µm
+_FULL_RADIUS = 10.0  # µm; a blob gains no mass by being wider still, or a patch of haze would outweigh a soma
+_CLEAR = 4.0  # noise levels by which the whole of a soma stands out
+_SOLID = 0.2  # at the least radius, a soma keeps this share of its brightness; a bead does not
+_NECK = 0.3  # two blobs are one body if what is thick stays this bright between them
+_FILM = 0.08
+_BODY_REACH = 80.0  # µm
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,84 +22,116 @@ class Soma:
     center: np.ndarray  # µm, z, y, x
     radius: float  # µm, in the plane
     depth: float  # µm, the radius along z
-    mass: float = 0.0  # brightness times radius squared, to rank somata by
+    brightness: float = 0.0
+    mass: float = 0.0  # about the brightness times the radius squared
 
     def distance(self, positions: np.ndarray) -> np.ndarray:
         """How far the positions are from the centre, where the surface is at 1."""
         return np.linalg.norm((positions - self.center) / [self.depth, self.radius, self.radius], axis=-1)
 
 
-def find_blobs(field: Field, min_radius: float) -> list[Soma]:
-    """Everything that could be a soma, the most massive first."""
-    block = max(1, int(min_radius / 2 / field.voxel[2] + 0.25))
-    pixel = field.voxel[1:] * block
-    first = max(1, round(min_radius / pixel.mean() - 0.5))
-    planes = _without_background(field, block)
-    cores = planes
-    for step in range(first):
-        cores = _eroded(cores, step)
+class Blobs:
+    """The image in coarse pixels, and what is left of it when all that is thinner than a soma is worn away."""
 
-    # Wearing the image down a pixel at a time and adding up what is left weighs each grey level by its distance
-    # from the edge. So the peak is in the middle even of a flat or saturated soma.
-    floor = _CLEAR * float(np.median(field.noise[len(field.noise) // 2]))
-    worn = [cores.max(axis=0)]
-    while worn[-1].max() > floor and len(worn) * pixel.mean() < _LARGEST_RADIUS:
-        worn.append(_eroded(worn[-1][None], first + len(worn) - 1)[0])
-    mass = worn[0] * (first + 0.5) ** 2 + sum(2 * (first + i) * worn[i].clip(0) for i in range(1, len(worn)))
-    mass = ndimage.gaussian_filter(mass, 1, mode="constant") * pixel.prod()
-    peaks = np.argwhere((mass == ndimage.maximum_filter(mass, 3)) & (worn[0] > floor))
+    def __init__(self, field: Field, min_radius: float) -> None:
+        self.field = field
+        self.block = max(1, int(min_radius / 2 / field.voxel[2] + 0.25))
+        self.pixel = float(field.voxel[1:].mean()) * self.block
+        self.least_steps = max(1, round(min_radius / self.pixel - 0.5))
+        self.floor = _CLEAR * float(np.median(field.noise[len(field.noise) // 2]))
+        self.planes = self._without_background()
+        self.projection = self.planes.max(axis=0)
+        self.cores = np.max([self._worn(plane) for plane in self.planes], axis=0)
 
-    blobs: list[Soma] = []
-    for y, x in peaks[np.argsort(-mass[tuple(peaks.T)], kind="stable")]:
-        column = cores[:, y, x]
-        z, half_depth = _plateau(column)
-        if column.max() < _SOLID * planes[column.argmax(), y, x]:
-            continue
-        decline = np.array([*(level[y, x] for level in worn), 0])
-        radius = (first + _steps_to_half(decline)) * pixel.mean()
-        within = np.array([z, *(_summit(mass, y, x) * block + (block - 1) / 2)])
-        depth = radius if field.is_flat else max(half_depth * field.voxel[0], field.voxel[0] / 2)
-        blob = Soma(field.position(within), radius, depth, float(mass[y, x]))
-        if all(np.linalg.norm(blob.center - other.center) > 1.2 * (radius + other.radius) for other in blobs):
-            blobs.append(blob)
-    return blobs
+    def find(self) -> list[Soma]:
+        """Every blob, the most massive first."""
+        # Wearing the image down a pixel at a time, and adding up what is left, weighs each grey level by its distance
+        # from the edge. So the peak is in the middle even of a flat or saturated soma.
+        worn, mass = self.cores, self.cores * (self.least_steps + 0.5) ** 2
+        for step in range(self.least_steps, round(_FULL_RADIUS / self.pixel)):
+            worn = eroded(worn, step)
+            mass += 2 * (step + 1) * worn.clip(0)
+        mass = ndimage.gaussian_filter(mass, 1, mode="constant") * self.pixel**2
+        peaks = np.argwhere((mass == ndimage.maximum_filter(mass, 3)) & (self.cores > self.floor))
+        peaks = peaks[mass[tuple(peaks.T)] > 0.02 * mass.max()]
+
+        blobs: list[Soma] = []
+        free = np.ones(len(peaks), bool)
+        for index in np.argsort(-mass[tuple(peaks.T)], kind="stable"):
+            y, x = peaks[index]
+            if free[index] and (blob := self._blob_at(y, x, mass)):
+                blobs.append(blob)
+                free &= np.linalg.norm(peaks - peaks[index], axis=1) * self.pixel > 1.5 * blob.radius
+        return blobs
+
+    def are_one_body(self, a: Soma, b: Soma) -> bool:
+        """Whether a thick neck joins two blobs, rather than a neurite or nothing."""
+        return self._joined(a, b, self.cores, _NECK * min(a.brightness, b.brightness))
+
+    def share_stain(self, a: Soma, b: Soma) -> bool:
+        """Whether any stain joins two blobs nearby."""
+        return self._joined(a, b, self.projection, max(self.floor, _FILM * min(a.brightness, b.brightness)))
+
+    def _joined(self, a: Soma, b: Soma, levels: np.ndarray, threshold: float) -> bool:
+        apart = np.abs(a.center - b.center)
+        if apart.max() > _BODY_REACH or apart[0] > 2 * (a.depth + b.depth):
+            return False
+        ends = np.array([self._pixel_of(a.center)[1:], self._pixel_of(b.center)[1:]])
+        window, inside = _around(ends, round(_BODY_REACH / 4 / self.pixel))
+        bodies = ndimage.label(levels[window] > threshold)[0][tuple(inside.T)]
+        return bool(bodies[0] == bodies[1] != 0)
+
+    def around(self, nucleus: Soma) -> Soma:
+        """The stain in and around a nucleus, which may itself be dark."""
+        at = self._pixel_of(nucleus.center)
+        radius = 1.25 * nucleus.radius
+        window, (middle,) = _around(at[None, 1:], int(radius / self.pixel) + 1)
+        near = self.planes[at[0]][window]
+        offsets = np.indices(near.shape) - middle[:, None, None]
+        brightness = float(np.quantile(near[np.hypot(*offsets) * self.pixel <= max(radius, self.pixel)], 0.65))
+        return replace(nucleus, radius=radius, brightness=brightness, mass=brightness * radius**2)
+
+    def _without_background(self) -> np.ndarray:
+        """The planes in coarse pixels, less a background that is too smooth to follow a soma."""
+        field = self.field
+        wide = opening(field.background, round(_LARGEST_RADIUS / TILE / field.voxel[2]) + 1)
+        shape = -(-np.array(field.levels.shape[1:]) // self.block)
+        rows, columns = (np.arange(length) * self.block // TILE for length in shape)
+        planes = np.empty((len(wide), *shape), np.float32)
+        for z, plane in enumerate(field.levels):
+            planes[z] = block_means(plane, (self.block, self.block)) - wide[z][rows][:, columns]
+        return planes
+
+    def _worn(self, plane: np.ndarray) -> np.ndarray:
+        for step in range(self.least_steps):
+            plane = eroded(plane, step)
+        return plane
+
+    def _pixel_of(self, position: np.ndarray) -> np.ndarray:
+        return self.field.nearest_voxel(position) // [1, self.block, self.block]
+
+    def _blob_at(self, y: int, x: int, mass: np.ndarray) -> Soma | None:
+        brightness = float(self.cores[y, x])
+        window, _ = _around(np.array([[y, x]]), max(1, self.least_steps // 2))
+        column = self.planes[:, *window].min(axis=(1, 2))
+        if brightness < _SOLID * self.planes[column.argmax(), y, x]:
+            return None
+        runs = ndimage.label(column >= column.max() / 2)[0]
+        planes = np.flatnonzero(runs == runs[column.argmax()])
+
+        window, (middle,) = _around(np.array([[y, x]]), round(_LARGEST_RADIUS / self.pixel))
+        outside = np.argwhere(self.cores[window] < brightness / 2) - middle
+        if not len(outside):
+            return None
+        radius = (np.hypot(*outside.T).min() + self.least_steps - 0.25) * self.pixel
+        window, (middle,) = _around(np.array([[y, x]]), 2)
+        summit = ndimage.center_of_mass((mass[window] - 0.7 * mass[y, x]).clip(0)) - middle + [y, x]
+        voxel = np.array([np.average(planes, weights=column[planes]), *(summit * self.block + (self.block - 1) / 2)])
+        depth = radius if self.field.is_flat else len(planes) * self.field.voxel[0] / 2
+        return Soma(self.field.position(voxel), float(radius), float(depth), brightness, float(mass[y, x]))
 
 
-def _without_background(field: Field, block: int) -> np.ndarray:
-    """The planes in coarser pixels, less a background that is too smooth to follow a soma."""
-    wide = opening(field.background, round(_LARGEST_RADIUS / TILE / field.voxel[2]) + 1)
-    planes = np.stack([block_means(plane, (block, block)) for plane in field.levels])
-    rows, columns = (np.arange(length) * block // TILE for length in planes.shape[1:])
-    for plane, background in zip(planes, wide, strict=True):
-        plane -= background[rows][:, columns]
-    return planes
-
-
-def _eroded(planes: np.ndarray, step: int) -> np.ndarray:
-    """Take a pixel off everything bright. Crosses and squares by turns make an octagon, which is nearly a disc."""
-    worn = planes.copy()
-    np.minimum(worn[:, 1:], planes[:, :-1], out=worn[:, 1:])
-    np.minimum(worn[:, :-1], planes[:, 1:], out=worn[:, :-1])
-    source = worn.copy() if step % 2 else planes
-    np.minimum(worn[:, :, 1:], source[:, :, :-1], out=worn[:, :, 1:])
-    np.minimum(worn[:, :, :-1], source[:, :, 1:], out=worn[:, :, :-1])
-    return worn
-
-
-def _steps_to_half(decline: np.ndarray) -> float:
-    """Where a falling series passes half of its first value."""
-    return float(np.interp(-decline[0] / 2, -decline, np.arange(len(decline))))
-
-
-def _plateau(column: np.ndarray) -> tuple[float, float]:
-    """The middle and half the length of the run of values that are above half of the highest."""
-    runs = ndimage.label(column >= column.max() / 2)[0]
-    inside = np.flatnonzero(runs == runs[column.argmax()])
-    return float(np.average(inside, weights=column[inside])), len(inside) / 2
-
-
-def _summit(values: np.ndarray, y: int, x: int) -> np.ndarray:
-    """A peak's position between pixels."""
-    corner = np.maximum([y - 2, x - 2], 0)
-    near = values[corner[0] : y + 3, corner[1] : x + 3]
-    return corner + ndimage.center_of_mass((near - 0.7 * values[y, x]).clip(0))
+def _around(pixels: np.ndarray, reach: int) -> tuple[tuple[slice, ...], np.ndarray]:
+    """The window that reaches so far past some (n, 2) pixels, and their places in it."""
+    low, high = np.maximum(pixels.min(axis=0) - reach, 0), pixels.max(axis=0) + reach + 1
+    return tuple(map(slice, low, high)), pixels - low
