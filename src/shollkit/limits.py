@@ -4,6 +4,7 @@ from shollkit.errors import InputError
 
 MAX_NODES = 10_000_000
 MAX_CELLS = 10_000  # in one reconstruction file
+MAX_SECTIONS = 200_000  # connected in a hoc file, whose loops could ask for any number
 MAX_NESTING = 10_000  # brackets or XML elements inside each other
 MAX_VOXELS = 2_000_000_000  # in the one channel and time point that is read
 MAX_PLANES = 20_000  # likewise

@@ -1,5 +1,7 @@
 """What every reader does first: find the file, turn its bytes into text, and report damage as bad input."""
 
+import gzip
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +12,7 @@ from shollkit.errors import InputError, ShollkitError
 from shollkit.limits import MAX_TEXT_BYTES, require_at_most
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+_GZIP, _BEST_GZIP_RATIO = b"\x1f\x8b", 1_100
 
 
 def require_file(path: Path) -> None:
@@ -32,6 +35,22 @@ def read_text(path: Path) -> str:
     if "\0" in text:
         raise InputError("the file is not plain text, or is damaged; save it again as UTF-8 text")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def unpacked_chunks(path: Path) -> Iterator[bytes]:
+    """A file's bytes piece by piece, unpacked if it is gzipped."""
+    content = read_bytes(path)
+    if not content.startswith(_GZIP):
+        yield content
+        return
+    # The trailer states the unpacked size, so an honest file is refused at once; any other, when it gets there.
+    unpacked, stated = 0, int.from_bytes(content[-4:], "little")
+    could_be_true = stated <= _BEST_GZIP_RATIO * len(content)
+    with reporting_damage("gzip"), gzip.open(io.BytesIO(content)) as file:
+        while chunk := file.read(1 << 22):
+            unpacked += len(chunk)
+            require_at_most(max(unpacked, stated * could_be_true), MAX_TEXT_BYTES, "unpacked bytes", "split the file")
+            yield chunk
 
 
 def line_at(text: str, position: int) -> int:

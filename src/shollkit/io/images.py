@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +9,15 @@ import numpy as np
 
 from shollkit.errors import InputError, naming
 from shollkit.image import Image
-from shollkit.io.files import reporting_damage, require_file
-from shollkit.io.formats import IMAGE_SUFFIXES, is_zarr, kind_of, roi_beside, stem_of
+from shollkit.io.files import reporting_damage
+from shollkit.io.formats import roi_beside, stem_of
 from shollkit.io.pixels.choosing import choose, planes_of, with_known_axes
 from shollkit.io.pixels.colors import one_stain, without_alpha
+from shollkit.io.pixels.readers import reader_of
 from shollkit.io.pixels.series import Key, PixelSize, Series
 from shollkit.io.units import per_axis
 from shollkit.limits import MAX_PLANES, MAX_VOXELS, require_at_most
 from shollkit.settings.reading import Reading
-
-# Each suffix's module in io.pixels, which is imported only when it is needed. The rest are TIFF.
-_READERS = {".png": "picture", ".jpg": "picture", ".jpeg": "picture", ".czi": "czi", ".nd2": "nikon", ".lif": "lif",
-            ".ims": "imaris"}  # fmt: skip
 
 
 def read_image(path: str | Path, reading: Reading | None = None, **overrides: Any) -> Image:
@@ -37,16 +33,6 @@ def read_image(path: str | Path, reading: Reading | None = None, **overrides: An
         if center:
             notes.append(f"The Fiji ROI marks the centre at {', '.join(f'{value:.2f}' for value in center)} µm.")
         return Image(pixels, size, stem_of(path), rgb, center, _nuclei(series, key, reading), tuple(notes))
-
-
-def reader_of(path: Path) -> Any:
-    """The module of io.pixels that opens a path."""
-    if not path.is_dir():
-        require_file(path)
-    if kind_of(path) != "image":
-        raise InputError(f"this is not an image format that can be read; save it as one of {', '.join(IMAGE_SUFFIXES)}")
-    name = ("ome_zarr" if is_zarr(path) else "slices") if path.is_dir() else _READERS.get(path.suffix.lower(), "tiff")
-    return import_module(f"shollkit.io.pixels.{name}")
 
 
 def _pixels(series: Series, key: Key) -> tuple[np.ndarray, bool]:

@@ -14,13 +14,12 @@ from shollkit.io.formats import RECONSTRUCTION_SUFFIXES, is_neurolucida_binary, 
 from shollkit.io.swc import swc_nodes
 from shollkit.io.swc_header import described_cells
 from shollkit.io.trees.cells import split_into_cells
-from shollkit.io.trees.nodes import Nodes
+from shollkit.io.trees.nodes import FARTHEST, Nodes
 from shollkit.io.trees.scaling import factors, require_plausible
 from shollkit.settings.reading import Reading
 
 # Each suffix's module in io.trees, which has `parse(path) -> list[Nodes]`, one for each time frame.
 _PARSERS = {".asc": "asc", ".xml": "mbf_xml", ".traces": "traces", ".ndf": "ndf", ".hoc": "hoc"}
-_FARTHEST = 1e15  # the squares of larger numbers lose all meaning, and then overflow
 
 
 def read(path: str | Path, reading: Reading | None = None, **overrides: Any) -> list[Arbor]:
@@ -47,7 +46,7 @@ def _read_cells(path: Path, reading: Reading) -> list[Arbor]:
     if suffix not in _PARSERS:
         raise InputError(_why_not_read(path))
     frames = import_module(f"shollkit.io.trees.{_PARSERS[suffix]}").parse(path)
-    if reading.time and len(frames) > 1:
+    if reading.time and len({nodes.time for nodes in frames}) > 1:
         times = ", ".join(str(nodes.time) for nodes in frames)
         frames = [nodes for nodes in frames if nodes.time == reading.time]
         if not frames:
@@ -93,8 +92,8 @@ def _cells(nodes: Nodes, reading: Reading) -> list[Arbor]:
 def _forest(nodes: Nodes, factor: np.ndarray) -> Arbor:
     """All of a file's nodes as one Arbor, in µm."""
     xyz, radius = nodes.xyz, np.maximum(nodes.radius, 0)
-    if max(xyz.max(), -xyz.min(), radius.max(), factor.max()) > _FARTHEST:
-        raise InputError(f"a position or radius is over {_FARTHEST:g}; the file is damaged, or its unit is wrong")
+    if max(xyz.max(), -xyz.min(), radius.max(), factor.max()) > FARTHEST:
+        raise InputError(f"a position or radius is over {FARTHEST:g}; the file is damaged, or its unit is wrong")
     notes = list(nodes.notes)
     if (factor != 1).any():
         xyz, radius = xyz * factor, radius * np.sqrt(factor[0] * factor[1])

@@ -1,12 +1,14 @@
 """One series of an image file, described by its metadata and not yet read."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 
 import numpy as np
 
 from shollkit.io.units import microns_per
+from shollkit.limits import MAX_PLANES, require_at_most
 
 Key = tuple[int | slice, ...]  # for each axis, one position or all of them
 PixelSize = tuple[float, ...] | None
@@ -48,6 +50,29 @@ def by_planes(counts: Sequence[int], plane: Callable[[tuple[int, ...]], np.ndarr
         return stack.reshape(*kept, *first.shape)
 
     return take
+
+
+def split_along(series: Series, axis: str, names: Sequence[str] = ()) -> list[Series]:
+    """A series for each stage position or tile."""
+    if axis not in series.axes:
+        return [series]
+    place = series.axes.index(axis)
+    require_at_most(series.shape[place], MAX_PLANES, "positions", "export a part of the file")
+    names = names if len(names) == series.shape[place] else [""] * series.shape[place]
+
+    def take_at(index: int, key: Key) -> np.ndarray:
+        return series.take((*key[:place], index, *key[place:]))
+
+    return [
+        replace(
+            series,
+            name=name or f"{series.name} position {index + 1}".strip(),
+            axes=series.axes.replace(axis, ""),
+            shape=series.shape[:place] + series.shape[place + 1 :],
+            take=partial(take_at, index),
+        )
+        for index, name in enumerate(names)
+    ]
 
 
 def length(value: object, unit: object) -> float | None:

@@ -28,7 +28,7 @@ def heading_labels(above: pd.DataFrame, radius_column: int, layout: TableLayout)
         # A heading holds for the empty cells to its right, as far as the heading above it reaches.
         labels = texts.where((texts != "") | starts).ffill().fillna("")
         starts |= labels != labels.shift()
-        derived |= labels.map(lambda label: is_summary(label) and (label != "SD" or derived.any()))
+        derived |= labels.map(is_summary) & (labels != "SD")  # SD alone may be a rat strain
         if not name or name in named:
             name = f"row {line}"
             unnamed.append(name)

@@ -9,7 +9,7 @@ import pandas as pd
 from shollkit.errors import InputError
 from shollkit.io.columns import find_column, is_summary, matching_columns, plain_name, usual_column, usual_columns
 from shollkit.io.sheets.grids import Grid
-from shollkit.io.sheets.headers import find_row, under_header
+from shollkit.io.sheets.headers import find_row, fullest_row, under_header
 from shollkit.io.sheets.headings import heading_labels
 from shollkit.io.sheets.numbers import MISSING, is_number, number, to_numbers
 from shollkit.io.units import means_pixels, microns_per
@@ -63,7 +63,7 @@ def long_rows(grid: Grid, layout: TableLayout) -> Rows | None:
 def wide_rows(grid: Grid, layout: TableLayout) -> Rows | None:
     """A row per cell, and a column per radius."""
     position = find_row(grid, _has_radius_headings)
-    if position is None or _radius_column(grid, layout) is not None:
+    if position is None or position > fullest_row(grid) or _radius_column(grid, layout) is not None:
         return None
     table = under_header(grid, position)
     table = table[~_summaries(table)]
@@ -125,7 +125,9 @@ def _has_radius_headings(row: list[str]) -> bool:
     radii = [found["radius"] for name in row if (found := _RADIUS_HEADING.fullmatch(name))]
     values = [float(radius.replace(",", ".")) for radius in radii]
     has_names = any(name and not is_number(name) and name.casefold() not in MISSING for name in row) or not row[0]
-    return has_names and len(set(values)) >= 2
+    # A few columns headed 0, 1, 2 among many others count something else, such as branch orders.
+    are_orders = max(values, default=0) <= len(values) < sum(map(bool, row)) / 2
+    return has_names and len(set(values)) >= 2 and not are_orders
 
 
 def _radius_column(grid: Grid, layout: TableLayout) -> tuple[int, int] | None:

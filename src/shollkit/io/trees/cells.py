@@ -18,11 +18,18 @@ _THINNEST_SOMA = 2.5
 
 def split_into_cells(forest: Arbor, *, join_stems: bool = False) -> list[Arbor]:
     """One cell for each soma, or one in all where there is no soma."""
-    forest = _without_false_soma(forest)
+    forest = forest if join_stems else _without_false_soma(forest)
     roots = np.flatnonzero(forest.parent == NO_PARENT)
     soma_nodes = np.flatnonzero(forest.kind == SOMA)
-    if len(roots) == 1 and (forest.kind[forest.parent[soma_nodes[1:]]] == SOMA).all() and not soma_nodes[:1].any():
+    if (
+        len(roots) == 1
+        and not join_stems
+        and (forest.kind[forest.parent[soma_nodes[1:]]] == SOMA).all()
+        and not soma_nodes[:1].any()
+    ):
         return [forest]  # the usual file: one tree, rooted at its soma if it has one
+    if not len(soma_nodes) and len(roots) == 1:
+        return [forest]
     if not len(soma_nodes):
         return [_noting(forest, f"With no soma, the {len(roots)} trees are one cell, centred on the first root.")]
 
@@ -38,7 +45,11 @@ def split_into_cells(forest: Arbor, *, join_stems: bool = False) -> list[Arbor]:
         links = forest.xyz[nodes], position[parent[nodes]], forest.kind[nodes], forest.radius[nodes]
         arbor = Arbor.from_links(*links, notes=forest.notes)
         cells.append(_with_stems_joined(arbor) if join_stems else _noting_detached(arbor))
-    return cells
+    # A soma with nothing traced from it only marks another cell: it is not a cell without branches.
+    traced = [cell for cell in cells if len(cell.edges)] or cells
+    if bare := len(cells) - len(traced):
+        traced[0] = _noting(traced[0], f"Somata with no neurites were left out: {bare}.")
+    return traced
 
 
 def _without_false_soma(forest: Arbor) -> Arbor:
@@ -161,7 +172,7 @@ def _with_stems_joined(arbor: Arbor) -> Arbor:
 
 def _noting_detached(arbor: Arbor) -> Arbor:
     detached = np.count_nonzero((arbor.parent == NO_PARENT) & (arbor.kind != SOMA))
-    return _noting(arbor, f"{detached} pieces not attached to the soma were counted with it.") if detached else arbor
+    return _noting(arbor, f"Pieces not attached to the soma were counted too: {detached}.") if detached else arbor
 
 
 def _noting(arbor: Arbor, note: str) -> Arbor:

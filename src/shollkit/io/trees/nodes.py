@@ -1,8 +1,9 @@
 """The nodes of a reconstruction as a parser finds them, before they are scaled and split into cells."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from shollkit.limits import MAX_NODES, require_at_most
 
 # µm per unit of the coordinates, or None where the file does not say.
 Unit = float | Literal["pixels"] | None
+FARTHEST = 1e15  # the squares of larger numbers lose all meaning, and then overflow
 Point = tuple[float, float, float, float]  # x, y, z, radius
 
 
@@ -55,11 +57,16 @@ class NodeList:
             parent = self.add(point, parent, kind)
         return parent
 
-    def finish(self, unit: Unit) -> Nodes:
+    def add_outline(self, points: Sequence[Point]) -> None:
+        """Add a soma's contour. The size of its points is only the width of the line."""
+        corners = points[:-1] if len(points) > 1 and points[0][:3] == points[-1][:3] else points
+        self.add_chain([(x, y, z, radius * (len(corners) == 1)) for x, y, z, radius in corners], NO_PARENT, SOMA)
+
+    def finish(self, unit: Unit, **facts: Any) -> Nodes:
         if not self.points:
             raise InputError("the file holds no traced neurite or soma")
         points = np.array(self.points, float)
-        return Nodes(points[:, :3], np.array(self.parents), np.array(self.kinds), points[:, 3], unit)
+        return Nodes(points[:, :3], np.array(self.parents), np.array(self.kinds), points[:, 3], unit, **facts)
 
 
 def require_few_nodes(count: int) -> None:
@@ -79,9 +86,15 @@ def point_from(fields: Sequence[str | float | None], line: int, *, diameter: boo
         x, y, z, size = (float(str(text).replace(",", ".")) for text in fields)
     except ValueError:
         x = y = z = size = np.nan
-    if not abs(x) + abs(y) + abs(z) + abs(size) < np.inf:
+    if not abs(x) + abs(y) + abs(z) + abs(size) < FARTHEST:
         raise InputError(f"line {line}: a point's position or size is not a finite number; correct or delete it")
     return x, y, z, size / 2 if diameter else size
+
+
+def whole_number(text: str, line: int) -> int:
+    if not re.fullmatch(r"-?\d{1,9}", text.strip()):
+        raise InputError(f"line {line}: '{text[:20]}' is not a whole number; correct it")
+    return int(text)
 
 
 def node_on_loop(parent: np.ndarray) -> int | None:
