@@ -28,7 +28,10 @@ class Design(Section):
     )
     within: Names = setting((), "Factors that vary inside an animal, such as hemisphere, layer, drug or time.")
     animal: Names = setting(("animal",), "The column that names the animal, or several that name it together.")
-    covariates: Names = setting((), "Columns to adjust for: numbers such as age, or labels such as batch.")
+    covariates: Names = setting((), "Columns to adjust for: numbers such as age, or labels such as scorer.")
+    batches: Names = setting(
+        (), "Columns to adjust for whose values are labels even if they are numbers, as batch 1, 2."
+    )
     above: Names = setting((), "Columns that group animals, outermost first: litter, cage or culture.")
     below: Names = setting((), "Columns that group an animal's cells, outermost first: slice or image.")
     interactions: bool = setting(True, "With several factors, let each one's effect depend on the others.")
@@ -38,11 +41,11 @@ class Design(Section):
             if entry.name != "interactions":
                 object.__setattr__(self, entry.name, as_names(getattr(self, entry.name)))
         object.__setattr__(self, "animal", self.animal or ("animal",))
-        roles = [*self.factors, *self.covariates, *self.above, *self.below]
+        roles = [*self.factors, *self.covariates, *self.batches, *self.above, *self.below]
         for name in roles:
             if roles.count(name) > 1:
                 raise InputError(
-                    f"'{name}' has two roles in the design; name it as only one of group, covariates, above and below"
+                    f"'{name}' has two roles in the design; name it as only one of group, covariates, batches, above and below"
                 )
 
     @property
@@ -53,4 +56,5 @@ class Design(Section):
     @property
     def columns(self) -> tuple[str, ...]:
         """Every column that the design names."""
-        return tuple(dict.fromkeys([*self.factors, *self.above, *self.animal, *self.below, *self.covariates]))
+        adjusted = [*self.covariates, *self.batches]
+        return tuple(dict.fromkeys([*self.factors, *self.above, *self.animal, *self.below, *adjusted]))

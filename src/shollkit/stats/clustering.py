@@ -1,0 +1,59 @@
+"""How alike an animal's cells are, and what tests that ignore it would have claimed."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from shollkit.stats.frames import means_by, stacked, sums_by
+from shollkit.stats.layout import Layout
+from shollkit.stats.model import Model
+from shollkit.stats.outcomes import Outcomes
+
+
+def icc_table(model: Model, families: list[Outcomes]) -> pd.DataFrame:
+    """From the plainest nested model: cells in animals, with the same variances in every group."""
+    layout = Layout(replace(model.layout.design, above=(), below=()), model.layout.labels)
+    plain = Model(layout, replace(model.settings, model="mixed", variances="equal"))
+    parts = []
+    for family in families:
+        fitted = plain.fit(family.values)
+        animal, cell = np.full((2, len(family.names)), np.nan)
+        if fitted.estimates is not None:
+            animal[fitted.usable] = fitted.estimates.variances[:, :-1].sum(axis=1)
+            cell[fitted.usable] = fitted.estimates.variances[:, -1]
+        cell[(fitted.summary.scatter_df == 0) | (fitted.notes != "")] = np.nan
+        icc = animal / (animal + cell)
+        sizes = sums_by(layout.animal.codes, ~np.isnan(family.values))
+        cells = sizes.sum(axis=0)
+        companions = (sizes**2).sum(axis=0) / np.maximum(cells, 1) - 1
+        effective = np.where(companions == 0, cells, cells / (1 + companions * icc))
+        spread = {"animal_sd": np.sqrt(animal) * fitted.scale, "cell_sd": np.sqrt(cell) * fitted.scale}
+        parts.append(
+            family.columns | {"icc": icc} | spread | {"cells": cells.astype(int), "effective_cells": effective}
+        )
+    return stacked(parts)
+
+
+def naive_table(model: Model, families: list[Outcomes]) -> pd.DataFrame:
+    """Student's t and Wilcoxon's tests on cells; for more than two levels, ANOVA and Kruskal–Wallis."""
+    layout, parts = model.layout, []
+    ranks = [pd.DataFrame(family.values).rank().to_numpy() for family in families]
+    for term in layout.coding.terms[: len(layout.levels)]:
+        level, df_num = layout.labels[term.name].codes, len(term.hypothesis)
+        for family, rank in zip(families, ranks, strict=True):
+            share, cells = _explained(level, family.values)
+            t_p = special.betainc((cells - df_num - 1) / 2, df_num / 2, 1 - share)
+            rank_p = special.chdtrc(df_num, (cells - 1) * _explained(level, rank)[0])
+            invalid = {"invalid_t_p": t_p, "invalid_wilcoxon_p": rank_p}
+            parts.append({"term": term.name} | family.columns | {"p": family.fitted.test(term)["p"]} | invalid)
+    return stacked(parts)
+
+
+def _explained(level: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The share of each column's variance that lies between the levels, and its number of cells."""
+    mean, cells = means_by(0 * level, values)
+    means, sizes = means_by(level, values)
+    total = np.nansum((values - mean) ** 2, axis=0)
+    return np.minimum((sizes * (means - mean) ** 2).sum(axis=0) / np.where(total > 0, total, np.nan), 1), cells[0]

@@ -1,0 +1,162 @@
+"""A long table of counts as a matrix of cells by radii."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shollkit.errors import InputError
+from shollkit.io.columns import listing
+from shollkit.settings.design import Design
+from shollkit.stats.checks import check_layout
+from shollkit.stats.labels import Labels, column_of, combine, one_of_each, read_labels, spelt_as_in, strays
+from shollkit.stats.layout import Layout
+
+_YES, _NO = {"true", "yes", "y", "1", "1.0"}, {"false", "no", "n", "0", "0.0", ""}
+
+
+@dataclass(frozen=True)
+class Profiles:
+    layout: Layout
+    names: Labels  # of the cells
+    radii: np.ndarray
+    values: np.ndarray  # (cells, radii), NaN where missing
+    cut: np.ndarray  # (cells, radii): the count is only a lower bound
+    outside: np.ndarray | None  # (cells, radii): the ring leaves the image, if that is known
+    table: pd.DataFrame
+    rows: np.ndarray  # (cells, radii): the row of `table`, or -1
+
+    def without(self, left_out: np.ndarray) -> "Profiles":
+        kept = np.flatnonzero(~left_out)
+        layout = self.layout.take(kept)
+        check_layout(layout)
+        return replace(self._part(kept), layout=layout, names=self.names.take(kept))
+
+    def at(self, radii: np.ndarray | slice) -> "Profiles":
+        return replace(self._part((slice(None), radii)), radii=self.radii[radii])
+
+    def _part(self, index: np.ndarray | tuple[slice, np.ndarray | slice]) -> "Profiles":
+        outside = None if self.outside is None else self.outside[index]
+        return replace(self, values=self.values[index], cut=self.cut[index], outside=outside, rows=self.rows[index])
+
+    @cached_property
+    def identity(self) -> dict[str, np.ndarray]:
+        """The columns that name each cell."""
+        layout = self.layout
+        columns = {name: layout.labels[name].text for name in layout.design.columns if name != "animal"}
+        factors = {factor: columns.pop(factor) for factor in layout.levels}
+        return factors | {"animal": layout.animal.text, "cell": self.names.text} | columns
+
+    @cached_property
+    def full_names(self) -> list[str]:
+        """Each cell as 'animal/cell', with what else it takes to tell them apart."""
+        design = self.layout.design
+        parts = [self.identity[name] for name in ("animal", *design.within, *design.below, "cell")]
+        return ["/".join(words) for words in zip(*parts, strict=True)]
+
+    def long(self) -> pd.DataFrame:
+        """The table again, in order, with tidy names and the zeros of ended profiles."""
+        cells, radii = np.nonzero(self.rows >= 0)
+        columns = {name: values[cells] for name, values in self.identity.items()}
+        ordered = self.table.take(self.rows[cells, radii]).reset_index(drop=True)
+        tidy = ordered.assign(**columns).assign(radius=self.radii[radii], cut=self.cut[cells, radii])
+        first = [*self.layout.levels, "animal", "cell", "radius", "intersections", "cut"]
+        return tidy[list(dict.fromkeys([*(name for name in first if name in tidy), *tidy.columns]))]
+
+
+def read_profiles(table: pd.DataFrame, design: Design, response: str) -> Profiles:
+    if not isinstance(table, pd.DataFrame):
+        raise InputError("the statistics need a DataFrame; read a file of counts with shollkit.read_counts")
+    if not table.columns.is_unique:
+        raise InputError(f"two columns are named {listing(table.columns[table.columns.duplicated()])}; rename one")
+    table = _with_standard_names(table, response)
+    design = spelt_as_in(table, design)
+    radius = numbers(table["radius"])
+    if np.isnan(radius).any():
+        table = table.dropna(how="all")
+        radius = numbers(table["radius"])
+    if not len(table):
+        raise InputError("the table has no rows")
+    if not (radius >= 0).all():
+        raise InputError("the column 'radius' has an empty or negative value; every row needs a radius in µm")
+
+    labels = {name: read_labels(table[name]) for name in design.columns}
+    names = read_labels(table["cell"], tidy=False)
+    keys = list(dict.fromkeys([*design.factors, *design.animal, *design.above, *design.below]))
+    cell = combine(*(labels[name].codes for name in keys), names.codes)
+    first_rows = one_of_each(cell)
+    for name in (*design.covariates, *design.batches):
+        if len(odd := strays(labels[name].codes, cell)):
+            raise InputError(f"'{name}' changes along cell {names.text[odd[0]]}; a covariate has one value for a cell")
+    layout = Layout.of(design, {name: column.take(first_rows) for name, column in labels.items()})
+    check_layout(layout)
+
+    radii, ring = _rings(radius)
+    _refuse_repeats(combine(cell, ring), layout.animal.take(cell), names, radius)
+    if len(table) < len(first_rows) * len(radii):
+        from shollkit.io.zeros import fill_zeros
+
+        # Some profiles end early. The filled table is read as it is, though its cells may still start late.
+        tidy = table.assign(**{name: labels[name].text for name in labels}).assign(cell=names.text, radius=radii[ring])
+        table = fill_zeros(tidy.assign(_cell=cell), [*keys, "cell"])
+        cell = table.pop("_cell").to_numpy(int)
+        radii, ring = _rings(numbers(table["radius"]))
+    rows = np.full((len(first_rows), len(radii)), -1)
+    rows[cell, ring] = np.arange(len(table))
+
+    values = np.where(rows >= 0, numbers(table[response])[rows], np.nan)
+    if response == "intersections" and (values < 0).any():
+        raise InputError("the column 'intersections' has negative values, which no count can be")
+    cut, outside = (_from_first_true(table, name, rows) for name in ("cut", "ring_outside"))
+    cut = np.zeros(rows.shape, bool) if cut is None else cut
+    return Profiles(layout, names.take(first_rows), radii, values, cut, outside, table, rows)
+
+
+def _with_standard_names(table: pd.DataFrame, response: str) -> pd.DataFrame:
+    spelt = {column_of(table, name): name for name in ("cell", "radius", response) if name not in table.columns}
+    if "cut" not in table.columns:
+        spelt |= {name: "cut" for name in table.columns if str(name).strip().casefold() == "cut"}
+    return table.rename(columns=spelt) if spelt else table
+
+
+def numbers(column: pd.Series) -> np.ndarray:
+    """Floats, with NaN for an empty value."""
+    if column.dtype.kind not in "iufb":
+        text = column.astype("string").str.strip().fillna("")
+        parsed = pd.to_numeric(text, errors="coerce")
+        if (bad := parsed.isna() & (text != "")).any():
+            raise InputError(f"the column '{column.name}' must hold numbers, but it has {text[bad].iloc[0]!r}")
+        column = parsed
+    values = column.to_numpy(float, na_value=np.nan)
+    if np.isinf(values).any():
+        raise InputError(f"the column '{column.name}' has an infinite value; correct it or leave it empty")
+    return values
+
+
+def _rings(radius: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct radii, and each row's place among them. 0.3 and 0.1 + 0.2 are one radius."""
+    codes, distinct = pd.factorize(radius)
+    radii, place = np.unique(distinct.round(9), return_inverse=True)
+    return radii, place[codes]
+
+
+def _refuse_repeats(place: np.ndarray, animal: Labels, names: Labels, radius: np.ndarray) -> None:
+    if place.max() + 1 < len(place):
+        row = one_of_each(place)[np.bincount(place).argmax()]
+        raise InputError(
+            f"cell {names.text[row]} of animal {animal.text[row]} has more than one row at radius {radius[row]:g}. "
+            "Remove the duplicates; or, if cell names restart in each image or slice, name that column under below"
+        )
+
+
+def _from_first_true(table: pd.DataFrame, name: str, rows: np.ndarray) -> np.ndarray | None:
+    """A column of yes or no as a matrix. What is true of a cell at one radius stays true further out."""
+    if name not in table.columns:
+        return None
+    codes, distinct = pd.factorize(table[name])
+    words = [str(value).strip().casefold() for value in distinct]
+    if unknown := sorted(set(words) - _YES - _NO):
+        raise InputError(f"the column '{name}' must hold true or false, but it has {unknown[0]!r}")
+    flags = np.array([*(word in _YES for word in words), False])[codes]
+    return np.logical_or.accumulate(flags[rows] & (rows >= 0), axis=1)
