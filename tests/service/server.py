@@ -6,10 +6,12 @@ import subprocess
 import sys
 import time
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
 import httpx
+from filelock import FileLock
 
 from shollkit.service.accounts import Accounts
 from shollkit.service.database import Database
@@ -100,6 +102,17 @@ class Server:
 
     def log(self):
         return [json.loads(line) for line in self._log.read_text().splitlines()]
+
+
+@contextmanager
+def slot_taken(server):
+    """Keep a server's only slot busy, so that the jobs submitted meanwhile stay queued."""
+    other = server.new_user()
+    job = other.submit({"study.toml": b""})
+    other.post(f"/api/jobs/{job}/cancel")
+    with FileLock(server.folder_of(job) / "lock"):  # its process waits for this
+        wait_for(lambda: other.post(f"/api/jobs/{job}/resume") and other.status(job)["state"] == "running")
+        yield
 
 
 class Client(httpx.Client):

@@ -43,7 +43,7 @@ def test_other_folders_get_one_refusal_whether_or_not_they_exist(labs):
     messages = set()
     for folder in (theirs, theirs / "absent", mine.folder / "../../lab2", theirs.parent, Path("study"), theirs / "\0"):
         with pytest.raises(NotGranted) as refusal:
-            GrantedFolder(folder, mine.roots).require_folder()
+            GrantedFolder(folder, mine.roots).sizes(Bounds())
         messages.add(str(refusal.value))
     assert len(messages) == 1
 

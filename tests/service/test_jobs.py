@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from shollkit.service.accounts import Accounts
 from shollkit.service.database import Database
-from shollkit.service.jobs import Busy, DiskFull, Jobs
+from shollkit.service.jobs import Busy, Jobs
 from shollkit.settings.service import Service
 from shollkit.study.archive import TooLarge
 
@@ -99,7 +99,7 @@ def test_reservations_at_once_never_pass_the_quota(database, accounts):
 
 def test_a_quota_cannot_promise_more_than_the_disk_has(database):
     jobs = queue_of(database, "a", disk_gb=1e9)
-    with pytest.raises(DiskFull):
+    with pytest.raises(OSError, match="no room"):
         jobs.reserve(jobs.claim().id, 10**17)
 
 

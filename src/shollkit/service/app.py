@@ -21,7 +21,7 @@ from shollkit.service.context import Parts, TheParts
 from shollkit.service.database import Database
 from shollkit.service.gate import Gate
 from shollkit.service.granted import NotGranted
-from shollkit.service.jobs import Busy, DiskFull, Jobs
+from shollkit.service.jobs import Busy, Jobs
 from shollkit.service.logs import log_exception
 from shollkit.service.runner import Runner
 from shollkit.service.views import Health
@@ -29,7 +29,7 @@ from shollkit.settings.service import Service
 from shollkit.study.archive import TooLarge
 
 _PAGE = Path(__file__).with_name("page")
-_STATUSES = {NotGranted: 403, TooLarge: 413, Busy: 429, DiskFull: 507}
+_STATUSES = {NotGranted: 403, TooLarge: 413, Busy: 429}
 
 
 def create_app(database: Database, settings: Service) -> FastAPI:
@@ -88,5 +88,5 @@ async def _refuse(request: Request, error: Exception) -> Response:
         return Response(status_code=400)
     log_exception("storage error")
     if getattr(error, "errno", None) == errno.ENOSPC:
-        return await _refuse(request, DiskFull("the server's disk is full; tell the administrator"))
+        return JSONResponse({"detail": "the server's disk has no room for it; tell the administrator"}, 507)
     return JSONResponse({"detail": "the server cannot reach its storage; tell the administrator"}, 503)

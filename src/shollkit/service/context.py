@@ -1,6 +1,8 @@
 """The parts of a running service, and how a route gets them, its user and its job."""
 
-from dataclasses import dataclass
+import asyncio
+from collections import defaultdict
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
@@ -19,6 +21,8 @@ class Parts:
     accounts: Accounts
     jobs: Jobs
     runner: Runner
+    # Looking through a large study is the most work that a request can cause, so each user gets one at a time.
+    inspecting: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
 
 
 # Reading never waits for a writer. So these run on the event loop, and status never queues for a thread.

@@ -30,7 +30,7 @@ class GrantedFolder:
     roots: Sequence[Path]
     forbidden: Sequence[Path] = ()  # the service's own data, wherever it has been moved
 
-    def require_folder(self) -> None:
+    def _require_folder(self) -> None:
         if not self.roots:
             raise NotGranted("you have no folders on this server; upload the study, or ask the administrator for one")
         if "\0" in str(self.folder) or not self.folder.is_absolute() or self._resolved(self.folder) is None:
@@ -40,7 +40,7 @@ class GrantedFolder:
 
     def sizes(self, bounds: Bounds) -> dict[str, int]:
         """Every file's size, by its path inside the folder."""
-        self.require_folder()
+        self._require_folder()
         sizes: dict[str, int] = {}
         pending, seen = ["."], 0
         while pending:
@@ -86,7 +86,7 @@ class GrantedFolder:
             handle = _open_without_links(target) if _CAN_OPEN_STEP_BY_STEP else target
             status = os.stat(handle)  # noqa: PTH116 (it may be a descriptor)
         except OSError as error:
-            raise InputError(f"{name!r} cannot be read ({error.strerror}); mend or remove it, then resume") from None
+            raise InputError(f"{name!r} cannot be read ({error.strerror}); mend or remove it, then try again") from None
         try:
             yield status, handle
         finally:

@@ -17,7 +17,8 @@ from shollkit.service.granted import granted_folder
 from shollkit.service.jobs import Job
 from shollkit.service.uploads import Upload
 from shollkit.service.views import FolderSubmission, JobDetail, JobStatus
-from shollkit.study.archive import zip_chunks
+from shollkit.service.workspace import Workspace, bounds_of, without_old_results
+from shollkit.study.archive import find_study, zip_chunks
 
 router = APIRouter(prefix="/api/jobs", tags=["Jobs"])
 
@@ -44,7 +45,8 @@ async def upload_a_study(request: Request, parts: TheParts, user: User, name: st
         await run_in_threadpool(upload.begin, request.headers.get("Content-Type", ""), declared_bytes)
         async for chunk in _body(request):
             await run_in_threadpool(upload.write, chunk)
-        await run_in_threadpool(upload.finish, name)
+        async with parts.inspecting[user]:
+            await run_in_threadpool(upload.finish, name)
     except Exception:
         await run_in_threadpool(upload.discard)
         raise
@@ -65,13 +67,23 @@ async def submit_a_folder(request: Request, parts: TheParts, user: User) -> JobS
     except ValidationError:
         raise InputError('send JSON such as {"folder": "/data/my-lab/study", "name": "optional"}') from None
 
-    def queue() -> str:
-        granted_folder(parts.database, user, submission.folder).require_folder()
-        job_id = parts.jobs.create(user, submission.folder)
-        parts.jobs.submit(job_id, submission.name or Path(submission.folder).name)
-        return job_id
+    async with parts.inspecting[user]:
+        return _announced(request, parts, await run_in_threadpool(_queue_folder, parts, user, submission))
 
-    return _announced(request, parts, await run_in_threadpool(queue))
+
+def _queue_folder(parts: Parts, user: str, submission: FolderSubmission) -> str:
+    """The job checks all this again as it copies. Here it is so that the user hears now, and not overnight."""
+    bounds = bounds_of(parts.settings)
+    sizes = without_old_results(granted_folder(parts.database, user, submission.folder).sizes(bounds))
+    find_study(sizes)
+    job_id = parts.jobs.create(user, submission.folder)
+    try:
+        parts.jobs.reserve(job_id, bounds.measure(sizes))
+    except Exception:
+        parts.jobs.discard(job_id)
+        raise
+    parts.jobs.submit(job_id, submission.name or Path(submission.folder).name)
+    return job_id
 
 
 async def _body(request: Request) -> AsyncIterator[bytes]:
@@ -126,21 +138,19 @@ def resume_job(job: OwnJob, request: Request, parts: TheParts) -> JobStatus:
 def delete_job(job: OwnJob, parts: TheParts) -> None:
     """Stop a job, and remove its results and the service's copy of its study."""
     parts.jobs.delete(job.id)
-    parts.runner.remove_deleted(parts.jobs.get(job.id))
+    parts.runner.remove_deleted(job.id)
 
 
 @router.get("/{job_id}/report", response_class=HTMLResponse)
 def read_report(job: OwnJob, parts: TheParts) -> Response:
-    _require_done(job)
-    report = parts.jobs.workspace(job.id).results / "report.html"
+    report = _finished(job, parts).report
     return FileResponse(report, media_type="text/html", headers={"Content-Security-Policy": _REPORT_POLICY})
 
 
 @router.get("/{job_id}/results.zip", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
 def download_results(job: OwnJob, parts: TheParts, inputs: bool = True) -> Response:
     """The study with its results, which opens in napari for review. With `inputs=false`, the results alone."""
-    _require_done(job)
-    files = parts.jobs.workspace(job.id).files_to_download(with_inputs=inputs)
+    files = _finished(job, parts).files_to_download(with_inputs=inputs)
     name = quote(f"{job.file_name}{'' if inputs else ' results'}.zip")
     disposition = f"attachment; filename=results.zip; filename*=UTF-8''{name}"
     return StreamingResponse(
@@ -148,6 +158,10 @@ def download_results(job: OwnJob, parts: TheParts, inputs: bool = True) -> Respo
     )
 
 
-def _require_done(job: Job) -> None:
+def _finished(job: Job, parts: Parts) -> Workspace:
     if job.state != "done":
         raise HTTPException(409, f"there are no results: the job is {job.state}")
+    workspace = parts.jobs.workspace(job.id)
+    if not workspace.report.exists():  # as after a restore from a backup that was made while it was being deleted
+        raise HTTPException(410, "its files are no longer on the server; submit the study again")
+    return workspace

@@ -1,5 +1,6 @@
 """The record of each job, the disk that it holds, and whose turn it is."""
 
+import errno
 import re
 import secrets
 import shutil
@@ -31,10 +32,6 @@ _SHOWN = "state NOT IN ('arriving', 'deleted')"
 
 class Busy(InputError):
     """The same request will succeed later."""
-
-
-class DiskFull(InputError):
-    """The server has no room, whatever the user's quota."""
 
 
 @dataclass(frozen=True)
@@ -136,19 +133,22 @@ class Jobs:
                 (time.time(), job_id),
             )
 
-    def remove_files(self, job: Job) -> None:
-        """Free a deleted job's disk. Its row stays a while, because a Dask worker may yet write there once more.
+    def remove_files(self, job_id: str) -> None:
+        folder = self.workspace(job_id).folder
+        shutil.rmtree(folder, ignore_errors=True)
+        if not folder.exists():
+            self.update(job_id, ["deleted"], bytes=0)
+
+    def leftovers(self) -> list[str]:
+        """The deleted jobs that still hold disk. Their rows stay a while, as a Dask worker may write once more.
 
         A folder with no row is never touched: the database may have been restored from an older backup.
         """
-        workspace = self.workspace(job.id)
-        shutil.rmtree(workspace.folder, ignore_errors=True)
-        if workspace.folder.exists():
-            return
-        if job.bytes:
-            self.update(job.id, ["deleted"], bytes=0)
-        if time.time() - (job.finished or 0) > _SECONDS_TO_REMEMBER_DELETED:
-            self._database.query("DELETE FROM jobs WHERE id = ?", job.id)
+        long_ago = time.time() - _SECONDS_TO_REMEMBER_DELETED
+        self._database.query("DELETE FROM jobs WHERE state = 'deleted' AND bytes = 0 AND finished < ?", long_ago)
+        on_disk = {folder.name for folder in self._database.jobs_folder.iterdir()}
+        deleted = self._database.query("SELECT id, bytes FROM jobs WHERE state = 'deleted'")
+        return [job_id for job_id, size in deleted if size or job_id in on_disk]
 
     def discard(self, job_id: str) -> None:
         """Drop an upload that was refused or broke off."""
@@ -181,7 +181,7 @@ class Jobs:
                     f"{size_text(quota)} is free; delete old jobs, or ask the administrator for more"
                 )
             if size - job.bytes + _SPARE_DISK > shutil.disk_usage(self._database.jobs_folder).free:
-                raise DiskFull("the server's disk is full; tell the administrator")
+                raise OSError(errno.ENOSPC, f"no room for {size_text(max(size - job.bytes, 0) + _SPARE_DISK)} more")
             connection.execute("UPDATE jobs SET bytes = ? WHERE id = ?", (size, job_id))
 
     def record_size(self, job_id: str) -> None:

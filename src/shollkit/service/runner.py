@@ -22,6 +22,7 @@ _SECONDS_BETWEEN_LOOKS = 0.25
 # A job that is told to stop has this long to do so itself, which lets it give back its cluster jobs.
 _SECONDS_TO_STOP = 2
 _SECONDS_TO_WAIT_FOR_THE_CLUSTER = 15
+_SECONDS_TO_WAIT_FOR_ROOM = 300
 _SECONDS_BETWEEN_SWEEPS = 60
 _SECONDS_TO_KEEP_AN_IDLE_PROCESS = 30
 
@@ -57,12 +58,12 @@ class Runner:
     def wake(self) -> None:
         self._news.release()
 
-    def remove_deleted(self, job: Job) -> None:
+    def remove_deleted(self, job_id: str) -> None:
         """Remove a deleted job's files now, or else leave that to the slot that is stopping it."""
         with self._lock:
-            if job.id in self._active:
+            if job_id in self._active:
                 return
-        self._jobs.remove_files(job)
+        self._jobs.remove_files(job_id)
 
     def _persist(self, loop: Callable[[], None]) -> None:
         """A full disk or a locked database must not end the queue for good."""
@@ -114,7 +115,7 @@ class Runner:
         job = self._jobs.get(job.id)
         log("job stopped", job=job.id, user=job.user, state=job.state, seconds=round(seconds, 2))
         if job.state == "deleted":
-            self._jobs.remove_files(job)
+            self._jobs.remove_files(job.id)
         return is_fit
 
     def _watch(self, job: Job, turn: Future[str], started: float) -> None:
@@ -147,18 +148,20 @@ class Runner:
                 message = f"Its process died {MAX_CRASHES} times. The study may be too large for the server's memory."
                 self._jobs.end(job.id, "failed", message)
         except ConnectionError as error:
-            # Whoever learns the scheduler's address can run anything there, so it stays in the log.
-            log("cluster unavailable", logging.WARNING, job=job.id, cause=error)
-            later = time.time() + _SECONDS_TO_WAIT_FOR_THE_CLUSTER
-            self._jobs.requeue(job.id, not_before=later, message="Waiting for the cluster to answer.")
+            self._wait(job, "the cluster to answer", _SECONDS_TO_WAIT_FOR_THE_CLUSTER, error)
         except OSError as error:
-            log("job could not read or write", logging.ERROR, job=job.id, cause=error.strerror or error)
-            cause = "its disk is full" if error.errno == errno.ENOSPC else error.strerror or "see its log"
-            self._jobs.end(
-                job.id, "failed", f"The server could not go on ({cause}). Tell the administrator, then resume."
-            )
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                self._wait(job, "room on the server's disk", _SECONDS_TO_WAIT_FOR_ROOM, error)
+            else:
+                log("job could not read or write", logging.ERROR, job=job.id, cause=error.strerror or error)
+                self._jobs.end(job.id, "failed", "The server could not go on. Tell the administrator, then resume.")
         except ShollkitError as error:
             self._jobs.end(job.id, "failed", self._jobs.workspace(job.id).without_paths(str(error)))
+
+    def _wait(self, job: Job, what_for: str, seconds: float, cause: OSError) -> None:
+        # The cause stays in the log: whoever learns a Dask scheduler's address can run anything there.
+        log(f"job waits for {what_for}", logging.WARNING, job=job.id, cause=cause.strerror or cause)
+        self._jobs.requeue(job.id, not_before=time.time() + seconds, message=f"Waiting for {what_for}.")
 
     def _guard_memory(self) -> None:
         """Kill the largest process while the jobs hold too much. It is usually one file's, which then fails alone."""
@@ -174,8 +177,8 @@ class Runner:
 
     def _keep_house(self) -> None:
         self._requeue_abandoned()
-        for job in self._jobs.in_state("deleted"):
-            self.remove_deleted(job)
+        for job_id in self._jobs.leftovers():
+            self.remove_deleted(job_id)
         self._stopping.wait(_SECONDS_BETWEEN_SWEEPS)
 
     def _requeue_abandoned(self) -> None:

@@ -27,7 +27,7 @@ _SECONDS_BETWEEN_DISK_CHECKS = 10
 def step_back() -> int:
     """Let the server go before this process and its children, for the processor and for memory. Returns the pid."""
     with suppress(psutil.Error, OSError):
-        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" else 10)
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" else 5)
         if sys.platform == "linux":
             Path("/proc/self/oom_score_adj").write_text("500")
     return os.getpid()
@@ -41,7 +41,7 @@ def take_turn(settings: Service, job_id: str) -> str:
     database = Database(settings.data)
     jobs = Jobs(database, settings)
     job, workspace = jobs.get(job_id), jobs.workspace(job_id)
-    reporter = _Reporter(jobs, job, settings)
+    reporter = Reporter(jobs, job, settings)
     workspace.folder.mkdir(exist_ok=True)
     # What libraries print belongs with the job, and would spoil the server's log.
     with (workspace.folder / "log.txt").open("wb") as log:
@@ -66,7 +66,7 @@ def take_turn(settings: Service, job_id: str) -> str:
         return str(done.analysis.summary)
 
 
-def _fetch_inputs(database: Database, jobs: Jobs, job: Job, settings: Service, reporter: "_Reporter") -> None:
+def _fetch_inputs(database: Database, jobs: Jobs, job: Job, settings: Service, reporter: "Reporter") -> None:
     workspace, bounds = jobs.workspace(job.id), bounds_of(settings)
 
     def fill(
@@ -91,7 +91,7 @@ def _fetch_inputs(database: Database, jobs: Jobs, job: Job, settings: Service, r
         fill("copying", folder.sizes(bounds), folder.open)
 
 
-class _Reporter:
+class Reporter:
     """Writes progress to the database, and stops the work when the job is cancelled or its turn is over."""
 
     def __init__(self, jobs: Jobs, job: Job, settings: Service) -> None:

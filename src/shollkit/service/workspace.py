@@ -32,6 +32,10 @@ class Workspace:
         """Beside the inputs, so that nothing a user sends can pose as a cached result."""
         return self.folder / RESULTS
 
+    @property
+    def report(self) -> Path:
+        return self.results / "report.html"
+
     def study(self) -> Path:
         return self.inputs / find_study(_files_in(self.inputs))
 
