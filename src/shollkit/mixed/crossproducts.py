@@ -1,0 +1,117 @@
+"""The cross-products [Z X y]ᵀ R⁻¹ [Z X y], summed once for each kind of entry of R⁻¹ and weighted on demand."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from shollkit.mixed.factors import members
+from shollkit.mixed.layout import Layout
+from shollkit.mixed.matrices import ROWS_AT_ONCE
+from shollkit.mixed.noise import Noise, summing
+
+# Up to this many entries, a dense matrix is quicker than a sparse one.
+SMALL = 50_000
+
+# Values, with the position and the kind of each.
+Sums = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def _compact(matrix: sparse.sparray) -> sparse.sparray | np.ndarray:
+    cells = matrix.shape[0] * matrix.shape[1]
+    return matrix.toarray() if cells < max(SMALL, 3 * matrix.nnz) or matrix.shape[0] == 1 else matrix
+
+
+def _split_by_kind(
+    random: sparse.csr_array, left: np.ndarray, right: np.ndarray, kind: np.ndarray
+) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
+    """The nonzero rows of Zᵀ E for every kind's pattern E, with the kind and the column of Z of each."""
+    picked = random[left]
+    lengths = np.diff(picked.indptr)
+    rows, keys = pd.factorize(np.repeat(kind, lengths) * random.shape[1] + picked.indices)
+    matrix = sparse.coo_array((picked.data, (rows, np.repeat(right, lengths))), shape=(len(keys), random.shape[0]))
+    return matrix.tocsr(), *np.divmod(keys, max(random.shape[1], 1))
+
+
+def _among_random(layout: Layout, product: sparse.sparray, kinds: np.ndarray, columns: np.ndarray) -> Sums:
+    product = product.tocoo()
+    stored = layout.depth[product.col] >= layout.depth[columns[product.row]]
+    rows = product.row[stored]
+    return product.data[stored], layout.position(columns[rows], product.col[stored]), kinds[rows]
+
+
+def mirrored(layout: Layout) -> np.ndarray:
+    """How often each stored entry occurs in the symmetric matrix."""
+    counts = np.full((1, layout.entries), 2.0)
+    for level, strip in zip(layout.levels, layout.strips(counts), strict=True):
+        strip[..., : level.size] = 1
+    return counts[0]
+
+
+def row_products(layout: Layout, left: sparse.csr_array, right: sparse.csr_array) -> sparse.csr_array:
+    """The matrix that turns weights w, one for each row, into the stored entries of leftᵀ diag(w) right."""
+    rows = np.arange(left.shape[0])
+    split, kinds, columns = _split_by_kind(left, rows, rows, rows)
+    values, positions, kinds = _among_random(layout, split @ right, kinds, columns)
+    return sparse.csr_array((values, (positions, kinds)), shape=(layout.entries, len(rows)))
+
+
+class CrossProducts:
+    """The part that depends on the design alone. Any number of responses can share it."""
+
+    def __init__(self, layout: Layout, random: sparse.csr_array, fixed: np.ndarray, noise: Noise) -> None:
+        self.layout, self._fixed, self._noise = layout, fixed, noise
+        self._pairs = members(noise.kind)
+        self._split, kinds, columns = _split_by_kind(random, noise.left, noise.right, noise.kind)
+        count, tail = len(self._pairs), layout.columns + np.arange(layout.tail)
+        every_kind = np.arange(count)
+
+        among_fixed = np.zeros((count, fixed.shape[1], fixed.shape[1]))
+        for kind, left, right in self._row_pairs():
+            among_fixed[kind] += fixed[left].T @ fixed[right]
+        parts = [
+            _among_random(layout, self._split @ random, kinds, columns),
+            (self._split @ fixed, layout.position(columns[:, None], tail[:-1]), kinds[:, None]),
+            (among_fixed, layout.position(tail[:-1, None], tail[:-1]), every_kind[:, None, None]),
+        ]
+        values, positions, owners = (
+            np.concatenate([np.broadcast_to(part[index], part[0].shape).ravel() for part in parts])
+            for index in range(3)
+        )
+        self._design = _compact(sparse.coo_array((values, (owners, positions)), shape=(count, layout.entries)).tocsr())
+        self._mirrored = mirrored(layout)
+
+        # A response's sums: against each column of Z, then against X and itself for each kind.
+        self._kinds = np.concatenate([kinds, np.repeat(every_kind, layout.tail)])
+        self._columns = np.concatenate([columns, np.tile(tail, count)])
+        self._to_columns = _compact(summing(self._columns, layout.columns + layout.tail))
+        self._to_kinds = _compact(summing(self._kinds, count))
+        self._last_column = layout.position(np.arange(layout.columns + layout.tail), tail[-1])
+
+    def _row_pairs(self) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        for kind, pairs in enumerate(self._pairs):
+            for start in range(0, len(pairs), ROWS_AT_ONCE):
+                some = pairs[start : start + ROWS_AT_ONCE]
+                yield kind, self._noise.left[some], self._noise.right[some]
+
+    def response_sums(self, responses: np.ndarray) -> np.ndarray:
+        """Reduce responses, of shape (rows, count), to a row of sums for each."""
+        tail = np.zeros((len(self._pairs), self.layout.tail, responses.shape[1]))
+        for kind, left, right in self._row_pairs():
+            picked = responses[right]
+            tail[kind, :-1] += self._fixed[left].T @ picked
+            tail[kind, -1] += np.einsum("rc,rc->c", responses[left], picked)
+        return np.vstack([self._split @ responses, tail.reshape(-1, responses.shape[1])]).T.copy()
+
+    def entries(self, weights: np.ndarray, sums: np.ndarray) -> np.ndarray:
+        entries = np.ascontiguousarray(weights @ self._design) if weights.shape[1] > 1 else weights * self._design
+        last = (self._to_columns @ (sums * weights[:, self._kinds]).T).T
+        entries[:, self._last_column] = last
+        entries[:, -self.layout.tail :] = last[:, -self.layout.tail :]
+        return entries
+
+    def weight_gradient(self, of_entries: np.ndarray, sums: np.ndarray) -> np.ndarray:
+        last = 2 * of_entries[:, self._last_column]
+        last[:, -1] /= 2
+        return (self._design @ (of_entries * self._mirrored).T + self._to_kinds @ (sums * last[:, self._columns]).T).T
