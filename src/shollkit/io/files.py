@@ -30,8 +30,12 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """A file's text, with every kind of line end as a newline."""
-    text = str(from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=float("inf")).best())
+    return decoded(read_bytes(path))
+
+
+def decoded(content: bytes) -> str:
+    """Bytes as text, with every kind of line end as a newline."""
+    text = str(from_bytes(content, cp_isolation=_ENCODINGS, threshold=float("inf")).best())
     if "\0" in text:
         raise InputError("the file is not plain text, or is damaged; save it again as UTF-8 text")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -9,7 +9,7 @@ import numpy as np
 
 from shollkit.arbor import Arbor, Frame
 from shollkit.errors import InputError, naming
-from shollkit.io.files import read_text, require_file
+from shollkit.io.files import read_bytes, require_file
 from shollkit.io.formats import RECONSTRUCTION_SUFFIXES, is_neurolucida_binary, kind_of
 from shollkit.io.swc import swc_nodes
 from shollkit.io.swc_header import described_cells
@@ -31,7 +31,7 @@ def read(path: str | Path, reading: Reading | None = None, **overrides: Any) -> 
 
 def parse_swc(text: str, name: str) -> list[Arbor]:
     """The cells in SWC text. What `swc_text` wrote comes back exactly, whatever its size or shape."""
-    return _named(_swc_cells(text, Reading()), name)
+    return _named(_swc_cells(text.encode(), Reading()), name)
 
 
 def _named(cells: list[Arbor], stem: str) -> list[Arbor]:
@@ -42,7 +42,7 @@ def _named(cells: list[Arbor], stem: str) -> list[Arbor]:
 def _read_cells(path: Path, reading: Reading) -> list[Arbor]:
     suffix = path.suffix.lower()
     if suffix in (".swc", ".eswc"):
-        return _swc_cells(read_text(path), reading)
+        return _swc_cells(read_bytes(path), reading)
     if suffix not in _PARSERS:
         raise InputError(_why_not_read(path))
     frames = import_module(f"shollkit.io.trees.{_PARSERS[suffix]}").parse(path)
@@ -54,8 +54,8 @@ def _read_cells(path: Path, reading: Reading) -> list[Arbor]:
     return [cell for nodes in frames for cell in _cells(nodes, reading)]
 
 
-def _swc_cells(text: str, reading: Reading) -> list[Arbor]:
-    nodes, comments = swc_nodes(text)
+def _swc_cells(content: bytes, reading: Reading) -> list[Arbor]:
+    nodes, comments = swc_nodes(content)
     described = described_cells(comments)
     if not described:
         return _cells(nodes, reading)

@@ -1,7 +1,8 @@
 """SWC and ESWC: a row per node of id, type, x, y, z, radius and the parent's id."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -10,14 +11,17 @@ import numpy as np
 from shollkit.arbor import NO_PARENT, Arbor
 from shollkit.errors import InputError
 from shollkit.io.atomic import write_atomically
-from shollkit.io.files import line_at
+from shollkit.io.decimals import plain_number_rows
+from shollkit.io.files import decoded, line_at
 from shollkit.io.swc_header import header_lines, stated_unit
-from shollkit.io.trees.nodes import Nodes, node_on_loop, require_few_nodes
+from shollkit.io.trees.nodes import FARTHEST, Nodes, node_on_loop, require_few_nodes
+from shollkit.limits import MAX_NODES
 
 _COLUMNS = ("id", "type", "x", "y", "z", "radius", "parent")
 _ROW = re.compile(r"^[^\S\n]*[^\s#][^#\n]*", re.MULTILINE)
-_FIRST_NODE = re.compile(r"""^[ \t"]*[-+]?\d[\d.eE+-]*"?[ \t,;|]+"?[-+]?\d""", re.MULTILINE)
-_LARGEST_ID = 2**53  # above it, floats no longer hold every whole number
+_FIRST_NODE = re.compile(r"""(?P<before>\A|\n)[ \t"]*[-+]?\d[\d.eE+-]*+"?[ \t,;|]++"?[-+]?\d""")
+_FIRST_NODE_IN_BYTES = re.compile(_FIRST_NODE.pattern.encode())
+_SHORTEST_ROW = len("1 3 0 0 0 1 1\n")
 
 
 def swc_text(arbors: Arbor | Sequence[Arbor]) -> str:
@@ -37,57 +41,73 @@ def write_swc(arbors: Arbor | Sequence[Arbor], path: str | Path) -> None:
     write_atomically(Path(path), swc_text(arbors))
 
 
-def swc_nodes(text: str) -> tuple[Nodes, list[str]]:
+def swc_nodes(content: bytes) -> tuple[Nodes, list[str]]:
     """The nodes of an SWC file, and the comments above them."""
-    first = _FIRST_NODE.search(text)
-    if first is None:
-        raise InputError(f"there are no nodes; an SWC file has rows of seven numbers: {', '.join(_COLUMNS)}")
-    rows = _Rows(text, first.start())
-    comments = [line.strip("# \t") for line in text[: first.start()].split("\n")]
-    ids, kind, x, y, z, radius, parent_ids = rows.numbers()
+    rows = _Rows(content)
+    header, table = rows.header_and_numbers()
+    for number, line in enumerate(header, 1):
+        if len(re.findall(r"(?<![\w.])\d[\d.]*", line.partition("#")[0])) >= 5:
+            raise InputError(f"line {number}: the id and the type must be numbers; correct the line")
+    if not -FARTHEST < table.min() <= table.max() < FARTHEST:
+        row, column = np.argwhere(~(np.abs(table) < FARTHEST))[0]
+        raise rows.error(row, f"the {_COLUMNS[column]} is {table[row, column]:g}, not a usable number; correct it")
+    ids, kind, parent_ids = (rows.whole(table, name) for name in ("id", "type", "parent"))
+    comments = [line.strip("# \t") for line in header]
     parent = _parent_indices(ids, parent_ids, rows)
-    return Nodes(np.column_stack([x, y, z]), parent, kind, radius, stated_unit(comments)), comments
+    return Nodes(np.stack(table.T[2:5], axis=1), parent, kind, table[:, 5], stated_unit(comments)), comments
 
 
 class _Rows:
-    """The rows of nodes. Their line numbers are worked out only for an error message."""
+    """The rows of nodes. Plain ones never become text, and line numbers are worked out only for a message."""
 
-    def __init__(self, text: str, start: int) -> None:
-        self.first_line = line_at(text, start)
-        self.text = text[start:]
-        for number, line in enumerate(text[:start].split("\n"), 1):
-            if len(re.findall(r"(?<![\w.])\d[\d.]*", line.partition("#")[0])) >= 5:
-                raise InputError(f"line {number}: the id and the type must be numbers; correct the line")
-        if len(self.text) > 14 * 1_000_000:
-            require_few_nodes(self.text.count("\n"))
+    def __init__(self, content: bytes) -> None:
+        self.content = content
+        if len(content) > _SHORTEST_ROW * MAX_NODES:
+            require_few_nodes(content.count(b"\n") or content.count(b"\r"))
 
-    def numbers(self) -> Sequence[np.ndarray]:
-        """The seven columns."""
-        self.text = _with_plain_separators(self.text)
+    def header_and_numbers(self) -> tuple[list[str], np.ndarray]:
+        """The lines above the first node, and a row of seven numbers for each node."""
+        first = _FIRST_NODE_IN_BYTES.search(self.content)
+        table = plain_number_rows(self.content, first.end("before"), len(_COLUMNS)) if first else None
+        if first and table is not None:
+            header = decoded(self.content[: first.end("before")])
+            if not _FIRST_NODE.search(header):  # a byte order mark can hide the first node
+                return header.split("\n"), table
+        header, rows = self._parts
+        table = plain_number_rows(rows.encode(), 0, len(_COLUMNS))
         try:
-            table = np.loadtxt(self.text.split("\n"), usecols=range(7), ndmin=2).T
+            table = np.loadtxt(rows.split("\n"), usecols=range(7), ndmin=2) if table is None else table
         except ValueError:
             raise self._first_unreadable() from None
-        table[5, np.isnan(table[5])] = 0  # navis and R write an unknown radius as NaN or NA
-        for name, column in zip(_COLUMNS, table, strict=True):
-            whole = name in ("id", "type", "parent")
-            bad = ~(np.abs(column) < _LARGEST_ID) | (column != np.rint(column)) if whole else ~np.isfinite(column)
-            if bad.any():
-                need = "a whole number of up to 15 digits" if whole else "a finite number"
-                raise self.error(bad.argmax(), f"the {name} is {column[bad.argmax()]:g}, not {need}; correct it")
-        return [table[0].astype(np.int64), table[1].astype(np.int64), *table[2:6], table[6].astype(np.int64)]
+        table[np.isnan(table[:, 5]), 5] = 0  # navis and R write an unknown radius as NaN or NA
+        return header.split("\n"), table
+
+    @cached_property
+    def _parts(self) -> tuple[str, str]:
+        """The text above the first node, and the rest."""
+        text = decoded(self.content)
+        if (first := _FIRST_NODE.search(text)) is None:
+            raise InputError(f"there are no nodes; an SWC file has rows of seven numbers: {', '.join(_COLUMNS)}")
+        return text[: first.end("before")], _with_plain_separators(text[first.end("before") :])
 
     def error(self, row: int | np.integer, message: str) -> InputError:
         return InputError(f"line {self.line(row)}: {message}")
 
     def line(self, row: int | np.integer) -> int:
-        return self.first_line - 1 + line_at(self.text, next(islice(self._matches(), int(row), None)).start())
+        header, rows = self._parts
+        return header.count("\n") + line_at(rows, next(islice(_ROW.finditer(rows), int(row), None)).start())
 
-    def _matches(self) -> Iterator[re.Match[str]]:
-        return _ROW.finditer(self.text)
+    def whole(self, table: np.ndarray, name: str) -> np.ndarray:
+        column = table[:, _COLUMNS.index(name)]
+        whole = column.astype(np.int64)
+        if (broken := whole != column).any():
+            raise self.error(
+                broken.argmax(), f"the {name} is {column[broken.argmax()]:g}, not a whole number; correct it"
+            )
+        return whole
 
     def _first_unreadable(self) -> InputError:
-        for row, match in enumerate(self._matches()):
+        for row, match in enumerate(_ROW.finditer(self._parts[1])):
             fields = match[0].split()
             if len(fields) < len(_COLUMNS):
                 return self.error(row, f"{len(fields)} values, where a node has seven: {', '.join(_COLUMNS)}")

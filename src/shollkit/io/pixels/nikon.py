@@ -18,11 +18,10 @@ def opened(path: Path) -> Iterator[list[Series]]:
 
         def plane(position: tuple[int, ...]) -> np.ndarray:
             index = int(np.ravel_multi_index(position, loops)) if loops else 0
-            # A frame is a view of the mapped file, which is about to be closed.
-            frame = np.array(file.read_frame(index)).reshape(shape[len(loops) :])
-            if loops and not frame.any():  # nd2 hands out zeros for a frame that was never saved
+            if index >= file.attributes.sequenceCount:  # nd2 would hand out zeros
                 raise ValueError("some of its planes are missing")
-            return frame
+            # A frame is a view of the mapped file, which is about to be closed.
+            return np.array(file.read_frame(index)).reshape(shape[len(loops) :])
 
         channels = [] if file.is_legacy else [entry.channel.name for entry in file.metadata.channels or ()]
         points = [point for loop in file.experiment if loop.type == "XYPosLoop" for point in loop.parameters.points]
