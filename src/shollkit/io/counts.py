@@ -10,8 +10,8 @@ import pandas as pd
 from shollkit.errors import InputError, naming
 from shollkit.io.columns import listing, matching_columns, plain_name
 from shollkit.io.formats import kind_of
-from shollkit.io.profile_ends import settle_ends
 from shollkit.io.sample_sheet import SHEET_NAME, is_sample_sheet, read_sheet, row_excluded, unlisted_files
+from shollkit.io.sheets.ends import settle_ends
 from shollkit.io.sheets.grids import Grid, read_grids
 from shollkit.io.sheets.labels import labelled
 from shollkit.io.sheets.layouts import Rows, long_rows, prism_rows, wide_rows
@@ -23,7 +23,7 @@ def read_counts(path: str | Path, layout: TableLayout | None = None, **overrides
     """Read a table of counts, or a folder of exports with its sample sheet. The keywords are those of `TableLayout`.
 
     The result has a row per cell and radius: `cell`, `radius`, `intersections`, `animal` and `cut` where the table has
-    them, and its other columns as text. Rows after a profile's end are left out, and stand for 0.
+    them, and its other columns as text. After a profile's end the count is 0.
     `attrs["notes"]` holds sentences on how the table was understood.
     """
     path, layout = Path(path), replace(layout or TableLayout(), **overrides)

@@ -53,7 +53,9 @@ def read_sheet(path: str | Path) -> Sheet:
         if (blank := table["file"] == "").any():
             raise InputError(f"row {table.index[blank.argmax()]} names no file; fill it in or delete the row")
         finder = _Finder(path.parent)
-        table["file"] = table["file"].map(finder.relative_path)
+        typed, table["file"] = table["file"], table["file"].map(finder.relative_path)
+        if respelt := [old for old, new in zip(typed, table["file"], strict=True) if not _is_tail(new, old)]:
+            notes.append(f"{listing(respelt, 3)}: matched to files whose names differ only in case or accents.")
         for name in table.columns.difference([*SETTING_COLUMNS, "cell"]):
             table[name] = tidy_labels(table[name])
         _require_no_repeats(table)
@@ -122,6 +124,10 @@ def _require_no_repeats(table: pd.DataFrame) -> None:
         file = used["file"][repeated].iloc[0]
         rows = " and ".join(map(str, used.index[repeated & (used["file"] == file)][:2]))
         raise InputError(f"rows {rows} both list {file}; delete one, or give each its own center, series or channel")
+
+
+def _is_tail(path: str, typed: str) -> bool:
+    return PureWindowsPath(typed.strip('"')).as_posix().endswith(path)
 
 
 class _Finder:
