@@ -10,15 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from shollkit.errors import InputError
-from shollkit.mixed.correlations import Independent
 from shollkit.mixed.crossproducts import CrossProducts
 from shollkit.mixed.degrees import Asymptotic
 from shollkit.mixed.elimination import pass_upward
-from shollkit.mixed.factors import Factor
 from shollkit.mixed.formula import term_name
 from shollkit.mixed.layout import Layout
 from shollkit.mixed.model import Model
-from shollkit.mixed.noise import Noise
 
 # Each row's group, and the columns that every group has to itself.
 Effect = tuple[np.ndarray, sparse.coo_array]
@@ -72,7 +69,7 @@ def _project(model: Model, effects: Sequence[Effect]) -> tuple[int, np.ndarray]:
     """The rank of [X Z], and the mean cross-products of what Z leaves of X."""
     groups, columns = zip(*effects, strict=True)
     layout = Layout(groups, [part.shape[1] for part in columns], model.rank + 1)
-    plain = Noise(Independent(model.rows), Factor.constant(model.rows))
+    plain = np.arange(model.rows), np.arange(model.rows), np.zeros(model.rows, int)
     products = CrossProducts(layout, layout.random_matrix(model.rows, groups, columns), model.fixed, plain)
     strips = layout.strips(products.entries(np.ones((1, 1)), products.response_sums(np.zeros((model.rows, 1)))))
     lengths = [np.sqrt(np.diagonal(strip, axis1=2, axis2=3))[..., None] for strip in strips]

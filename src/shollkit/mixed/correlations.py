@@ -107,7 +107,8 @@ class Unstructured(Independent):
         if len(places) > MOST_UNSTRUCTURED:
             raise InputError(f"{name} has {len(places)} levels, too many for an unstructured covariance; use AR(1)")
         self.series, self.places = series, places
-        self.lower = tuple(index[1:] for index in np.tril_indices(len(places)))
+        rows, columns = np.tril_indices(len(places))
+        self.lower = rows[1:], columns[1:]
         self.count = len(self.lower[0])
         table = np.full((series.max() + 1, len(places)), -1)
         table[series, places.codes] = np.arange(len(series))
@@ -120,7 +121,7 @@ class Unstructured(Independent):
         self.kind = np.ravel_multi_index((pattern[unit], first, second), self.both_seen.shape)
 
     def start(self, residuals: np.ndarray) -> np.ndarray:
-        table = np.full((np.max(self.series) + 1, len(self.places)), np.nan)
+        table = np.full((self.pattern_counts.sum(), len(self.places)), np.nan)
         table[self.series, self.places.codes] = residuals
         table = np.nan_to_num(table / np.sqrt(np.mean(~np.isnan(table), axis=0)))
         moments = table.T @ table

@@ -9,7 +9,7 @@ from scipy import sparse
 from shollkit.mixed.factors import members
 from shollkit.mixed.layout import Layout
 from shollkit.mixed.matrices import ROWS_AT_ONCE
-from shollkit.mixed.noise import Noise, summing
+from shollkit.mixed.noise import Pairs, summing
 
 # Up to this many entries, a dense matrix is quicker than a sparse one.
 SMALL = 50_000
@@ -41,6 +41,11 @@ def _among_random(layout: Layout, product: sparse.sparray, kinds: np.ndarray, co
     return product.data[stored], layout.position(columns[rows], product.col[stored]), kinds[rows]
 
 
+def _by_kind(shape: tuple[int, int], values: np.ndarray, positions: np.ndarray, kinds: np.ndarray) -> sparse.csr_array:
+    coordinates = tuple(np.broadcast_to(index.astype(np.int32), values.shape).ravel() for index in (kinds, positions))
+    return sparse.csr_array((values.ravel(), coordinates), shape=shape)
+
+
 def mirrored(layout: Layout) -> np.ndarray:
     """How often each stored entry occurs in the symmetric matrix."""
     counts = np.full((1, layout.entries), 2.0)
@@ -60,26 +65,22 @@ def row_products(layout: Layout, left: sparse.csr_array, right: sparse.csr_array
 class CrossProducts:
     """The part that depends on the design alone. Any number of responses can share it."""
 
-    def __init__(self, layout: Layout, random: sparse.csr_array, fixed: np.ndarray, noise: Noise) -> None:
-        self.layout, self._fixed, self._noise = layout, fixed, noise
-        self._pairs = members(noise.kind)
-        self._split, kinds, columns = _split_by_kind(random, noise.left, noise.right, noise.kind)
+    def __init__(self, layout: Layout, random: sparse.csr_array, fixed: np.ndarray, pairs: Pairs) -> None:
+        self.layout, self._fixed = layout, fixed
+        self._left, self._right, self._pairs = pairs[0], pairs[1], members(pairs[2])
+        self._split, kinds, columns = _split_by_kind(random, *pairs)
         count, tail = len(self._pairs), layout.columns + np.arange(layout.tail)
         every_kind = np.arange(count)
 
         among_fixed = np.zeros((count, fixed.shape[1], fixed.shape[1]))
         for kind, left, right in self._row_pairs():
             among_fixed[kind] += fixed[left].T @ fixed[right]
-        parts = [
-            _among_random(layout, self._split @ random, kinds, columns),
-            (self._split @ fixed, layout.position(columns[:, None], tail[:-1]), kinds[:, None]),
-            (among_fixed, layout.position(tail[:-1, None], tail[:-1]), every_kind[:, None, None]),
-        ]
-        values, positions, owners = (
-            np.concatenate([np.broadcast_to(part[index], part[0].shape).ravel() for part in parts])
-            for index in range(3)
+        shape = (count, layout.entries)
+        self._design = _compact(
+            _by_kind(shape, *_among_random(layout, self._split @ random, kinds, columns))
+            + _by_kind(shape, self._split @ fixed, layout.position(columns[:, None], tail[:-1]), kinds[:, None])
+            + _by_kind(shape, among_fixed, layout.position(tail[:-1, None], tail[:-1]), every_kind[:, None, None])
         )
-        self._design = _compact(sparse.coo_array((values, (owners, positions)), shape=(count, layout.entries)).tocsr())
         self._mirrored = mirrored(layout)
 
         # A response's sums: against each column of Z, then against X and itself for each kind.
@@ -93,7 +94,7 @@ class CrossProducts:
         for kind, pairs in enumerate(self._pairs):
             for start in range(0, len(pairs), ROWS_AT_ONCE):
                 some = pairs[start : start + ROWS_AT_ONCE]
-                yield kind, self._noise.left[some], self._noise.right[some]
+                yield kind, self._left[some], self._right[some]
 
     def response_sums(self, responses: np.ndarray) -> np.ndarray:
         """Reduce responses, of shape (rows, count), to a row of sums for each."""

@@ -54,10 +54,9 @@ class Elimination:
         levels = self.layout.levels
         solved = {len(levels) - 1: -combinations[:, None]}
         for depth, step in reversed(list(enumerate(self._steps))):
-            solved[depth] = -sum(
-                times_owners(step.gain[..., first:stop], solved[above], owner)
-                for above, first, stop, owner in _later_levels(self.layout, depth)
-            )
+            solved[depth] = np.zeros((*step.gain.shape[:3], combinations.shape[2]))
+            for above, first, stop, owner in _later_levels(self.layout, depth):
+                solved[depth] -= times_owners(step.gain[..., first:stop], solved[above], owner)
         batch, _, count = combinations.shape
         parts = [solved[depth].reshape(batch, -1, count) for depth in range(len(self._steps))]
         return np.concatenate([np.zeros((batch, 0, count)), *parts], axis=1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shollkit.errors import InputError
+from shollkit.mixed.designs import quickest_design
 from shollkit.mixed.gaussian import Gaussian
 from shollkit.mixed.laplace import Laplace
 from shollkit.mixed.likelihood import Likelihood
@@ -35,7 +36,9 @@ class Estimates:
 def likelihood_of(model: Model, responses: np.ndarray, reml: bool | None = None) -> Likelihood:
     if model.options.counts:
         return Laplace(model, responses)
-    return Gaussian(model, responses, model.options.reml or model.is_regression if reml is None else reml)
+    return Gaussian(
+        quickest_design(model), responses, model.options.reml or model.is_regression if reml is None else reml
+    )
 
 
 def estimate(likelihood: Likelihood) -> Estimates:

@@ -40,7 +40,7 @@ def label(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
     if isinstance(value, float | np.floating):
-        return str(int(value)) if float(value).is_integer() and abs(value) < 1e18 else f"{value:.15g}"
+        return str(int(value)) if float(value).is_integer() and abs(float(value)) < 1e18 else f"{value:.15g}"
     return str(value).strip()
 
 

@@ -161,10 +161,10 @@ def _cheapest_chain(
     """Try each grouping as the finest level. Correlated residuals must stay within one node."""
     top = np.zeros_like(groups[0])
     candidates = sorted(groups, key=np.max, reverse=True)
-    if not all(map(is_nested, candidates, candidates[1:])):
-        candidates.append(_connected(groups))
-    elif series is None or is_nested(series, candidates[0]):
+    together = candidates if series is None else [series, *candidates]
+    if all(map(is_nested, together, together[1:])):
         return [*candidates, top]
+    candidates = [*candidates, _connected(together)]
     candidates = [level for level in candidates if series is None or is_nested(series, level)]
     chains = [[top]]
     for first, finest in enumerate(candidates):

@@ -109,6 +109,13 @@ class Basis:
         """How much larger log|XᵀV⁻¹X| is for the kept columns than for the basis."""
         return float(2 * np.log(np.abs(self.backward[:, self.kept].diagonal())).sum())
 
+    def overwrite(self, matrix: np.ndarray) -> np.ndarray:
+        """The basis, in the matrix's own memory."""
+        rank = self.forward.shape[1]
+        for start in range(0, len(matrix), ROWS_AT_ONCE):
+            matrix[start : start + ROWS_AT_ONCE, :rank] = matrix[start : start + ROWS_AT_ONCE] @ self.forward
+        return np.ascontiguousarray(matrix[:, :rank])
+
     def is_estimable(self, weights: np.ndarray) -> np.ndarray:
         """Whether each row of weights means the same whichever aliased columns are dropped."""
         rebuilt = self.forward @ self.backward
@@ -123,7 +130,7 @@ def orthonormalise(matrix: np.ndarray) -> Basis:
     count = matrix.shape[1]
     triangle = np.zeros((0, count))
     for start in range(0, len(matrix), ROWS_AT_ONCE):
-        triangle = np.linalg.qr(np.vstack([triangle, matrix[start : start + ROWS_AT_ONCE]]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, matrix[start : start + ROWS_AT_ONCE]]), mode="r"))
     triangle /= np.sqrt(len(matrix))
     kept = np.zeros(count, bool)
     directions = np.zeros((count, len(triangle)))

@@ -89,7 +89,7 @@ class Model:
 
     @cached_property
     def cross_products(self) -> CrossProducts:
-        return CrossProducts(self.layout, self.random, self.fixed, self.noise)
+        return CrossProducts(self.layout, self.random, self.fixed, self.noise.pairs)
 
     def covariances(self, x: np.ndarray) -> tuple[list[np.ndarray], list[Pullback]]:
         """Each term's covariance, for scaled effects and relative to the residual variance."""
@@ -135,7 +135,7 @@ class Model:
             raise InputError("the formula has no fixed effect; write 1 for an intercept")
         columns = model_matrix(self.formula.fixed, variables)
         self.basis = orthonormalise(columns.values)
-        self.fixed = columns.values @ self.basis.forward
+        self.fixed = self.basis.overwrite(columns.values)
         self.rank = self.fixed.shape[1]
         self.to_coefficients = self.basis.forward[self.basis.kept]
         self.all_names, self.all_terms = columns.names, columns.terms

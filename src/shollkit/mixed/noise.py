@@ -11,6 +11,9 @@ from scipy import sparse
 from shollkit.mixed.correlations import Independent, Precision
 from shollkit.mixed.factors import Factor
 
+# The row, the column and the kind of each nonzero entry of R⁻¹.
+Pairs = tuple[np.ndarray, np.ndarray, np.ndarray]
+
 
 def summing(codes: np.ndarray, count: int) -> sparse.csc_array:
     """The matrix that adds up rows with the same code."""
@@ -28,6 +31,7 @@ class Noise:
         keys = (correlation.kind * levels + strata.codes[self.left]) * levels + strata.codes[self.right]
         self.kind, keys = pd.factorize(keys)
         self.kinds = len(keys)
+        self.pairs: Pairs = self.left, self.right, self.kind
         self._base, self._left_level, self._right_level = keys // levels**2, keys // levels % levels, keys % levels
         self._level_counts = np.bincount(strata.codes)
         self._to_levels = summing(self._left_level, levels) + summing(self._right_level, levels)

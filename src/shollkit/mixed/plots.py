@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from shollkit.mixed import prediction, residuals
-from shollkit.mixed.resampling import Seed
 from shollkit.mixed.solution import Solution
 from shollkit.mixed.variables import Variables
 
 POINT, MARK, GUIDE = "#0072b2", "#d55e00", "#888888"
 MOST_POINTS = 20_000
 MOST_LABELS = 30
+MOST_NAMED = 5
 MOST_PANELS = 12
 
 
@@ -116,7 +116,7 @@ def _dots(axes: Axes, values: np.ndarray, names: Sequence[object], title: str) -
 
 
 def influence_plot(table: pd.DataFrame, figure: Figure | None = None) -> Figure:
-    """Sorted dot plots of a table from `influence` or `leverage`, naming what lies beyond three interquartile ranges."""
+    """Sorted dot plots of a table from `influence` or `leverage`, with the outliers marked and named."""
     measures = ("cooks_distance", "mdffits", "h", "h1", "h2", "h2_star")
     shown = [name for name in table if name in measures or name.startswith("rvc(")][:MOST_PANELS]
     figure, panels = _panels(figure, len(shown), 3, inches=3.6)
@@ -125,24 +125,17 @@ def influence_plot(table: pd.DataFrame, figure: Figure | None = None) -> Figure:
         _dots(axes, values.to_numpy(), list(values.index), name)
         low, high = values.quantile([0.25, 0.75])
         beyond = np.maximum(low - values, values - high).to_numpy() - 3 * (high - low) - 1e-9 * abs(high)
-        for place in np.argsort(-beyond)[: min(5, np.sum(beyond > 0))]:
-            axes.plot(values.iloc[place], place, "o", color=MARK, markersize=4)
-            if len(values) > MOST_LABELS:
-                position = (values.iloc[place], place)
-                axes.annotate(
-                    _literal(values.index[place]),
-                    position,
-                    (0, -9),
-                    textcoords="offset points",
-                    ha="center",
-                    fontsize="x-small",
-                )
+        far = np.argsort(-beyond)[: min(MOST_NAMED, np.sum(beyond > 0))]
+        axes.plot(values.iloc[far], far, "o", color=MARK, markersize=4)
+        if len(values) > MOST_LABELS:
+            names = "\n".join(f"{_literal(level)}: {value:.3g}" for level, value in values.iloc[far].items())
+            axes.text(0.97, 0.03, names, transform=axes.transAxes, ha="right", color=MARK, fontsize="small")
     return figure
 
 
-def lineup(fit: Solution, figure: Figure | None = None, *, panels: int = 20, seed: Seed = 0) -> Figure:
-    """The residual plot among simulated ones. `fit.lineup(panels, seed=seed)` tells which panel is the real one."""
-    samples = list(residuals.lineup(fit, panels, seed=seed).groupby("panel"))
+def lineup(table: pd.DataFrame, figure: Figure | None = None) -> Figure:
+    """The residual plots in a table from `lineup`, with nothing to tell which one is real."""
+    samples = list(table.groupby("panel"))
     figure, grid = _panels(figure, len(samples), 5, inches=1.8, share=True)
     for axes, (panel, rows) in zip(grid, samples, strict=True):
         _around_zero(axes, rows["fitted"].to_numpy(), rows["standardised"].to_numpy())

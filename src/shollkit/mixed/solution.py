@@ -10,6 +10,7 @@ from scipy import sparse
 from shollkit.mixed.containment import Containment
 from shollkit.mixed.crossproducts import mirrored, row_products
 from shollkit.mixed.degrees import Asymptotic, Satterthwaite
+from shollkit.mixed.designs import Design
 from shollkit.mixed.estimation import Estimates, estimate, likelihood_of
 from shollkit.mixed.gaussian import Gaussian
 from shollkit.mixed.kenward_roger import KenwardRoger
@@ -110,11 +111,11 @@ class Solution:
             weight, mode, shifts = self.likelihood.linearised(self.x, 0)
             elimination, effects, precision = mode.elimination, mode.effects[0], sparse.diags_array(weight).tocsr()
         else:
-            assert isinstance(self.likelihood, Gaussian)
-            state = self.likelihood.state(self.estimates.x, ONLY)
+            whole = Gaussian(Design(self.model), self.model.response[:, None], self.model.options.reml)
+            state = whole.state(self.estimates.x, ONLY)
             elimination, precision = state.elimination, self.model.noise.inverse(self.x[self.model.rest :])
             regressed = elimination.regress(np.eye(tail)[None])[0]
-            effects, shifts = regressed @ state.residual[0] * self.likelihood.sizes[0], regressed[:, :-1]
+            effects, shifts = regressed @ state.residual[0] * whole.sizes[0], regressed[:, :-1]
         return Predictions(effects, elimination.gradients(np.zeros((1, tail, tail)))[1][0], shifts, precision)
 
     def marginal(self) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 # Above this many multiplications a group, one BLAS call for each group beats one pass over all the nodes.
 WORTH_A_CALL = 3000
+LARGE = 100
 
 
 def times(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -22,6 +23,9 @@ def invert(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         determinant = matrices[..., 0, 0] * matrices[..., 1, 1] - matrices[..., 0, 1] * matrices[..., 1, 0]
         adjugate = matrices[..., ::-1, ::-1].mT * np.array([[1, -1], [-1, 1]])
         return adjugate / determinant[..., None, None], np.log(determinant.real)
+    if size > LARGE and np.isrealobj(matrices):
+        inverses, logdets = zip(*map(_invert_large, matrices.reshape(-1, size, size)), strict=True)
+        return np.reshape(inverses, matrices.shape), np.reshape(logdets, matrices.shape[:-2])
     sign, logdet = np.linalg.slogdet(matrices)
     sound = (sign.real > 0) & np.isfinite(logdet)
     if not sound.all():
@@ -29,6 +33,17 @@ def invert(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     with suppress(np.linalg.LinAlgError):
         return np.linalg.inv(matrices), logdet
     return matrices * np.nan, logdet * np.nan
+
+
+def _invert_large(matrix: np.ndarray) -> tuple[np.ndarray, float]:
+    """One factorisation serves both results, where numpy would make two."""
+    from scipy.linalg import lapack
+
+    factors, pivots, _ = lapack.dgetrf(matrix)
+    diagonal = factors.diagonal()
+    sign = np.prod(np.sign(diagonal)) * (-1) ** np.sum(pivots != np.arange(len(matrix)))
+    logdet = np.log(np.abs(diagonal)).sum() if sign > 0 else np.nan
+    return lapack.dgetri(factors, pivots, lwork=64 * len(matrix), overwrite_lu=True)[0], logdet
 
 
 def _runs(owner: np.ndarray) -> np.ndarray:

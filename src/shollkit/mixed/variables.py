@@ -236,7 +236,7 @@ class Variables:
             return values[:, None] ** powers[1:]
         if node not in self.learned:
             centre, spread = values.mean(), values.std()
-            triangle = np.linalg.qr(((values - centre) / spread)[:, None] ** powers, mode="r")
+            triangle = np.asarray(np.linalg.qr(((values - centre) / spread)[:, None] ** powers, mode="r"))
             self.learned[node] = centre, spread, np.linalg.inv(triangle)[:, 1:] * np.sign(triangle.diagonal()[1:])
         centre, spread, basis = self.learned[node]
         return ((values - centre) / spread)[:, None] ** powers @ basis

@@ -79,3 +79,39 @@ class ModelOptions(Section):
     def along(self) -> str | None:
         """The column along which residuals are correlated."""
         return self.ar1 or self.unstructured
+
+
+@dataclass(frozen=True)
+class ModelTables(Section):
+    """What `shollkit fit` works out beyond the coefficients, the F tests and the variances."""
+
+    without: tuple[str, ...] = setting((), "Leave out a unit, such as animal=M3, or a row, such as row=16. Repeatable.")
+    contrast: tuple[str, ...] = setting(
+        (), "Test coefficients, such as 'doseHigh - doseLow' or, one-sided, 'log(mass) < 1'. Repeatable."
+    )
+    means: tuple[str, ...] = setting(
+        (), "Give this factor's marginal means, and compare them. Repeat to cross factors."
+    )
+    by: tuple[str, ...] = setting((), "Compare the means separately at each level of this column. Repeatable.")
+    at: tuple[str, ...] = setting((), "Take the means at these values of a covariate, not at its mean. Repeatable.")
+    adjust: str = setting(ADJUSTMENTS[0], f"How comparisons of means are adjusted: {', '.join(ADJUSTMENTS)}.")
+    reference: str | None = setting(None, "The level that the other means are compared with. The first by default.")
+    back_transform: bool = setting(False, "After a logarithm or for counts, also give ratios and means in raw units.")
+    level: float = setting(CONFIDENCE, "The confidence level of the intervals.")
+    compare: str | None = setting(None, "Test the model against a larger or a smaller one.")
+    test_variances: bool = setting(False, "Test each random effect against a variance of 0.")
+    bootstrap: int = setting(0, "Draws of a parametric bootstrap, for intervals and for the two kinds of test above.")
+    seed: int = setting(0, "The seed of the bootstrap and of the lineup.")
+    random_effects: bool = setting(False, "List each group's predicted effects, with intervals.")
+    diagnostics: bool = setting(False, "Test normality, and give each row's residuals, leverage and Cook's distance.")
+    influence: str | None = setting(None, "Refit without each level of this column in turn, or without each 'row'.")
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "adjust", one_of(ADJUSTMENTS, self.adjust, "adjustment"))
+        if not self.means and (self.by or self.at or self.reference or self.adjust != ADJUSTMENTS[0]):
+            raise InputError("--by, --at, --adjust and --reference apply to marginal means; also give --means COL")
+        if self.seed < 0 or self.bootstrap < 0:
+            raise InputError("the seed and the number of draws cannot be negative")
+        for text in (*self.without, *self.at):
+            if "=" not in text:
+                raise InputError(f"expected COLUMN=VALUE, such as animal=M3, not {text!r}")
