@@ -1,0 +1,1 @@
+"""Figures for the report and the docks. Each `draw_...` fills a matplotlib Figure, without pyplot."""

@@ -1,0 +1,121 @@
+"""Whether the model fits and the finding holds: residuals, influence, sensitivity, and the profiles' modes."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+from shollkit.report.figures.style import (
+    COLORS,
+    DASHES,
+    PAPER,
+    Theme,
+    drawing,
+    group_legend,
+    group_looks,
+    label,
+    panels,
+    wrapped,
+)
+from shollkit.report.tables import group_labels
+from shollkit.report.words import Words, term_name
+from shollkit.stats.analysis import Analysis
+from shollkit.stats.diagnostics import INFLUENTIAL_SHIFT
+
+MOST_CHANGES = 24
+_MOST_TERMS = 3
+_MOST_VECTOR_POINTS = 2000
+_LEAST_P = 1e-6
+_NAME_LETTERS = 38
+
+
+def draw_diagnostics(figure: Figure, analysis: Analysis, theme: Theme = PAPER, *, columns: int = 3) -> None:
+    """Residuals of the level against fitted values and normal quantiles, and each animal's influence."""
+    cells, words = analysis.diagnostics, Words(analysis)
+    with drawing(figure, theme):
+        looks = group_looks(analysis)
+        group_legend(figure, looks)
+        spread, normality, influence = panels(figure, 3, columns)
+        spread.axhline(0, color=theme.faint, lw=0.6)
+        normality.axline((0, 0), slope=1, color=theme.faint, lw=0.6)
+        groups, crowded = group_labels(cells, analysis.factors), len(cells) > _MOST_VECTOR_POINTS
+        for group, look in looks.items():
+            own = cells[groups == group]
+            dots = {"color": look.color, "ms": 1.2 if crowded else 2.6, "mew": 0, "alpha": 0.75, "rasterized": crowded}
+            spread.plot(own["fitted"], own["residual"], look.marker, **dots)
+            normality.plot(own["normal_quantile"], own["residual"], look.marker, **dots)
+        label(spread, x=f"Fitted level, {words.level_scale.name}", y="Standardised residual")
+        label(normality, x="Normal quantile", y="Standardised residual")
+        _draw_influence(influence, analysis, theme)
+
+
+def _draw_influence(axes: Axes, analysis: Analysis, theme: Theme) -> None:
+    rows = analysis.influence
+    shifts = rows.loc[(rows["unit"] == "animal") & (rows["term"] == analysis.factors[0]), "shift"].abs().to_numpy(float)
+    rank = np.arange(1, len(shifts) + 1)
+    axes.vlines(rank, 0, shifts, color=theme.faint, lw=0.6)
+    axes.plot(rank, shifts, "o", color=theme.ink, ms=2.6 if len(rank) < 40 else 1)
+    axes.axhline(INFLUENTIAL_SHIFT["animal"], color=theme.faint, lw=0.6, ls="--")
+    axes.set_ylim(bottom=0)
+    axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    label(axes, x="Animals, by influence", y="Shift without it (SE)")
+
+
+def shown_changes(analysis: Analysis) -> list[str]:
+    """The alternative analyses to plot: all, or those that change a finding and then the first of the rest."""
+    same = analysis.sensitivity.groupby("change", sort=False)["same_finding"].all()
+    kept = {same.index[0], *same.sort_values(kind="stable").index[: MOST_CHANGES - 1]}
+    return [change for change in same.index if change in kept]
+
+
+def draw_sensitivity(figure: Figure, analysis: Analysis, theme: Theme = PAPER) -> None:
+    """The p values of level and shape under each other choice, a panel for each term."""
+    table, changes, alpha = analysis.sensitivity, shown_changes(analysis), analysis.settings.alpha
+    terms, names = table["term"].unique()[:_MOST_TERMS], [wrapped(change, _NAME_LETTERS, 1) for change in changes]
+    tests = {"level": (COLORS[0], "o"), "shape": (COLORS[1], "s")}
+    with drawing(figure, theme):
+        handles = [Line2D([], [], color=color, marker=marker, ls="") for color, marker in tests.values()]
+        figure.legend(handles, list(tests), loc="outside upper right", ncols=2)
+        grid = panels(
+            figure, len(terms), _MOST_TERMS, left=1, top=1.6, names=0.6 * max(map(len, names)), lettered=False
+        )
+        for axes, term in zip(grid, terms, strict=True):
+            rows = table[table["term"] == term].set_index("change").reindex(changes)
+            p = rows[["level_p", "shape_p"]].to_numpy(float).clip(_LEAST_P, 1)
+            axes.axvline(alpha, color=theme.ink, lw=0.6, ls="--")
+            axes.hlines(range(len(changes)), _LEAST_P / 2, 1.3, color=theme.faint, lw=0.25)
+            for column, (color, marker) in zip(p.T, tests.values(), strict=True):
+                axes.plot(column, range(len(changes)), marker, color=color)
+            axes.set(xscale="log", xlim=(np.nanmin([alpha / 3, *p.ravel()]) / 2, 1.3), ylim=(len(changes) - 0.5, -0.7))
+            axes.xaxis.set(major_locator=LogLocator(numticks=4), minor_locator=NullLocator())
+            axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+            axes.set_yticks(*((range(len(names)), names) if axes is grid[0] else ([],)))
+            label(axes, term_name(term, analysis.factors), x="p")
+
+
+def draw_modes(figure: Figure, analysis: Analysis, theme: Theme = PAPER) -> None:
+    """The principal modes of the cells' profiles, and the cells' scores on the first two."""
+    shapes, scores, words = analysis.mode_shapes, analysis.mode_scores, Words(analysis)
+    shares = analysis.modes.drop_duplicates("mode").set_index("mode")["variance_share"]
+    with drawing(figure, theme):
+        if len(shares) < 2:
+            return
+        looks = group_looks(analysis)
+        group_legend(figure, looks)
+        loadings, plane = panels(figure, 2, 2, left=6)
+        loadings.axhline(0, color=theme.faint, lw=0.6)
+        for (mode, rows), dashes in zip(shapes.groupby("mode"), DASHES, strict=False):
+            loadings.plot(rows["radius"], rows["loading"], color=theme.ink, ls=dashes, label=f"mode {mode}")
+        low, high = loadings.get_ylim()
+        loadings.set_ylim(low, high + 0.15 * (high - low))
+        loadings.legend(loc="upper center", ncols=3, fontsize="small")
+        groups, crowded = group_labels(scores, analysis.factors), len(scores) > _MOST_VECTOR_POINTS
+        for group, look in looks.items():
+            own = scores.loc[groups == group, ["animal", "mode_1", "mode_2"]]
+            dots = {"ms": 1 if crowded else 2.2, "mew": 0, "alpha": 0.45, "rasterized": crowded}
+            plane.plot(own["mode_1"], own["mode_2"], "o", color=look.color, **dots)
+            means = own.groupby("animal").mean()
+            plane.plot(means["mode_1"], means["mode_2"], look.marker, color=look.color, mec=theme.ink, mew=0.4, ms=4)
+        label(loadings, x=words.radius_axis, y="Loading")
+        label(plane, x=f"Mode 1 ({shares[1]:.0%} of the variance)", y=f"Mode 2 ({shares[2]:.0%})")

@@ -1,0 +1,74 @@
+"""The effect along the radius, with its interval."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from shollkit.report.figures.profiles import radius_limits
+from shollkit.report.figures.style import COLORS, PAPER, Theme, drawing, label, panels
+from shollkit.report.words import Words, term_name
+from shollkit.stats.analysis import Analysis
+
+MOST_CONTRASTS = 9
+
+
+def contrasts(analysis: Analysis) -> dict[str, pd.DataFrame]:
+    """Each curve's title and rows: every term with one estimate, and the pairs of levels of those with more."""
+    is_log, found = Words(analysis).radius_scale.is_log, {}
+    pairs = analysis.pairwise[analysis.pairwise["outcome"] == "radius"]
+    for term, rows in analysis.per_radius.groupby("term", sort=False):
+        levels = analysis.levels.get(str(term), [])
+        if len(levels) == 2:
+            found[f"{levels[1]} {'/' if is_log else '−'} {levels[0]}"] = rows
+        elif rows["estimate"].notna().any():
+            found[term_name(str(term), analysis.factors)] = rows
+        elif levels:
+            names = {f"{b} - {a}": f"{b} {'/' if is_log else '−'} {a}" for a in levels for b in levels}
+            found |= {
+                names[str(name)]: own for name, own in pairs[pairs["term"] == term].groupby("contrast", sort=False)
+            }
+    estimated = [(title, rows) for title, rows in found.items() if rows["estimate"].notna().any()]
+    return dict(estimated[:MOST_CONTRASTS])
+
+
+def draw_effects(figure: Figure, analysis: Analysis, theme: Theme = PAPER, *, columns: int = 3) -> None:
+    """A panel for each contrast, on a common scale. Filled points are significant after correction."""
+    curves, words = contrasts(analysis), Words(analysis)
+    scale = words.radius_scale
+    with drawing(figure, theme):
+        if not curves:
+            return
+        bounds = np.concatenate([rows[["lower", "upper"]].to_numpy(float).ravel() for rows in curves.values()])
+        low, high = min(np.nanmin(bounds), 0), max(np.nanmax(bounds), 0)
+        for axes, (title, rows) in zip(panels(figure, len(curves), columns, left=6), curves.items(), strict=True):
+            _draw_curve(axes, rows, words.alpha, theme)
+            axes.set(xlim=radius_limits(analysis), ylim=(low - 0.06 * (high - low), high + 0.06 * (high - low)))
+            if scale.is_log:
+                _ratio_ticks(axes)
+            quantity = scale.name.removeprefix("ln(").removesuffix(")")
+            label(axes, title, words.radius_axis, f"{'Ratio of' if scale.is_log else 'Difference in'} {quantity}")
+
+
+def _draw_curve(axes: Axes, rows: pd.DataFrame, alpha: float, theme: Theme) -> None:
+    radius, estimate, lower, upper, q = rows[["radius", "estimate", "lower", "upper", "q"]].to_numpy(float).T
+    color, size = COLORS[0], 3.6 if len(radius) <= 40 else 2
+    axes.axhline(0, color=theme.faint, lw=0.6)
+    axes.fill_between(radius, lower, upper, color=color, alpha=0.16, lw=0)
+    if np.isfinite(estimate).sum() == 1:  # a band needs two radii
+        axes.vlines(radius, lower, upper, color=color)
+    axes.plot(radius, estimate, color=color, marker="o", ms=size, mfc=theme.paper)
+    axes.plot(radius[q < alpha], estimate[q < alpha], "o", color=color, ms=size)
+
+
+def _ratio_ticks(axes: Axes) -> None:
+    """The axis holds logarithms. Label it with round ratios."""
+    low, high = np.exp(np.clip(axes.get_ylim(), -30, 30))
+    if high / low < 4:
+        ratios = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
+    else:
+        stride = np.ceil(np.log2(high / low) / 7)
+        ratios = 2 ** (stride * np.arange(-7, 8))
+    ratios = [ratio for ratio in ratios if low <= ratio <= high]
+    axes.set_yticks(np.log(ratios), [f"{ratio:.3g}" for ratio in ratios])

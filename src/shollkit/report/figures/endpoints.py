@@ -1,0 +1,90 @@
+"""Per-cell values as cells within animals within groups."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from shollkit.report.figures.style import (
+    PAPER,
+    Look,
+    Theme,
+    drawing,
+    group_legend,
+    group_looks,
+    label,
+    letters_across,
+    panels,
+    wrapped,
+)
+from shollkit.report.tables import group_labels
+from shollkit.report.words import Words, stated, term_name
+from shollkit.stats.analysis import Analysis
+
+MOST_ENDPOINTS = 18
+_MOST_VECTOR_POINTS = 600  # more than this in a panel are drawn as one picture
+
+
+def tested_endpoints(analysis: Analysis) -> list[str]:
+    endpoints = analysis.endpoints
+    return list(endpoints.loc[endpoints["p"].notna(), "endpoint"].unique()[:MOST_ENDPOINTS])
+
+
+def draw_endpoints(
+    figure: Figure, analysis: Analysis, theme: Theme = PAPER, *, names: list[str] | None = None, columns: int = 3
+) -> None:
+    """A panel for each endpoint, headed by its q value for each factor."""
+    names, words = names or tested_endpoints(analysis), Words(analysis)
+    with drawing(figure, theme):
+        if not names:
+            return
+        looks = group_looks(analysis)
+        places = _Places(analysis)
+        shortest_column = figure.get_figwidth() * 72 / theme.type_size / min(len(names), columns) - 7
+        named_below = max(len(word) for group in looks for word in group.split()) * 0.62 * len(looks) < shortest_column
+        if not named_below:
+            group_legend(figure, looks)
+        top = 1.3 + 1.2 * min(len(analysis.factors), 2)
+        grid = panels(figure, len(names), columns, left=6, top=top, bottom=3 if named_below else 1)
+        for axes, name in zip(grid, names, strict=True):
+            values = analysis.cell_endpoints[name].to_numpy(float)
+            for index, look in enumerate(looks.values()):
+                places.draw(axes, values, index, look, theme)
+            letters = letters_across(axes)[0] // len(looks) + 1
+            ticks = [wrapped(group, letters) for group in looks] if named_below else []
+            axes.set_xticks(range(len(ticks)), ticks)
+            axes.set_xlim(-0.55, len(looks) - 0.45)
+            label(axes, _q_values(analysis, name), y=words.endpoint_axis(name))
+
+
+def _q_values(analysis: Analysis, endpoint: str) -> str:
+    rows = analysis.endpoints[analysis.endpoints["endpoint"] == endpoint].head(min(len(analysis.factors), 2))
+    alone = len(analysis.factors) == 1
+    return "\n".join(
+        ("" if alone else f"{wrapped(term_name(term, analysis.factors), 14, 1)}: ")
+        + stated("q", q, analysis.settings.alpha).replace("\u00a0", " ")
+        for term, q in zip(rows["term"], rows["q"], strict=True)
+    )
+
+
+class _Places:
+    """Where each cell stands: its group on a whole number, with the group's animals side by side around it."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        cells = analysis.cell_endpoints
+        self.group = pd.Index(analysis.groups).get_indexer(pd.Index(group_labels(cells, analysis.factors)))
+        animal = pd.Series(pd.factorize(cells["animal"], sort=True)[0]).groupby(self.group).rank(method="dense")
+        self.width = 0.84 / animal.max()
+        self.x = self.group + (animal - (animal.groupby(self.group).transform("max") + 1) / 2).to_numpy() * self.width
+        # Steps of the golden ratio spread the cells evenly, and the same way every time.
+        self.jitter = (np.arange(len(cells)) * 0.618 % 1 - 0.5) * 0.5 * self.width
+
+    def draw(self, axes: Axes, values: np.ndarray, group: int, look: Look, theme: Theme) -> None:
+        own = self.group == group
+        means = pd.Series(values[own]).groupby(self.x[own]).mean()
+        crowded = len(values) > _MOST_VECTOR_POINTS
+        dots = {"ms": 1 if crowded else 2.2, "mew": 0, "alpha": 0.45, "rasterized": crowded}
+        axes.plot((self.x + self.jitter)[own], values[own], "o", color=look.color, **dots)
+        axes.plot([group - 0.44, group + 0.44], [means.mean()] * 2, color=theme.ink, lw=0.9)
+        size = 4 if self.width > 0.05 else 2.2
+        axes.plot(means.index, means, look.marker, color=look.color, mec=theme.ink, mew=0.4, ms=size)

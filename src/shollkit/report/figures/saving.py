@@ -1,0 +1,22 @@
+"""Saving a figure as journals want it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from shollkit.report.figures.style import PAPER, styled
+
+DPI = 300
+# Without their dates, the same figure gives the same bytes.
+_METADATA: dict[str, dict[str, str | None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+
+def save_figure(draw: Callable[[Figure], None], inches: tuple[float, float], stem: Path) -> None:
+    """Write SVG and PDF with editable text, and PNG at 300 dpi."""
+    figure = Figure(inches, DPI)
+    draw(figure)
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    with styled(PAPER):
+        for suffix, metadata in _METADATA.items():
+            figure.savefig(f"{stem}.{suffix}", dpi=DPI, metadata=metadata)

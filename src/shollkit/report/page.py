@@ -1,0 +1,42 @@
+"""report.html: one file that needs no script and asks for nothing outside itself."""
+
+from base64 import b64encode
+from itertools import groupby
+
+from shollkit import __version__
+from shollkit.report import gallery
+from shollkit.report.finding import findings
+from shollkit.report.methods import methods
+from shollkit.report.page_tables import MOST_ROWS, PageTables, listing
+from shollkit.report.plates import Plate
+from shollkit.report.record import GALLERY_LIMIT, RunRecord
+from shollkit.report.templating import templates
+from shollkit.report.words import Words
+from shollkit.stats.analysis import Analysis
+
+
+def report_html(analysis: Analysis, run: RunRecord, plates: dict[str, Plate]) -> str:
+    return templates.get_template("report.html").render(
+        analysis=analysis,
+        run=run,
+        words=Words(analysis),
+        version=__version__,
+        findings=findings(analysis),
+        methods=methods(analysis, run),
+        plates=plates,
+        tables=PageTables(analysis),
+        most_rows=MOST_ROWS,
+        failures=listing("Files that failed", ("File", "Cause"), run.failures.items()),
+        exclusions=listing("Exclusions", ("File or cell", "Reason"), run.exclusions.items()),
+        gallery=_gallery(analysis, run),
+        gallery_is_sample=len(run.gallery) >= GALLERY_LIMIT,
+        tile_side=gallery.SIDE,
+        svg_url=lambda svg: f"data:image/svg+xml;base64,{b64encode(svg).decode()}",
+    )
+
+
+def _gallery(analysis: Analysis, run: RunRecord) -> dict[str, list[gallery.Tile]]:
+    """The tiles of each group, with the reference group first."""
+    place = {group: index for index, group in enumerate(analysis.groups)}
+    cells = sorted(run.gallery[:GALLERY_LIMIT], key=lambda cell: (place.get(cell.group, len(place)), cell.group))
+    return {group: [gallery.tile(cell) for cell in own] for group, own in groupby(cells, lambda cell: cell.group)}

@@ -1,0 +1,147 @@
+"""The report's figures: which of them this study has, their sizes and their legends."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from math import ceil
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from shollkit.report.figures import checks, directions, effects, endpoints, profiles
+from shollkit.report.figures.saving import save_figure
+from shollkit.report.figures.style import ONE_COLUMN, TWO_COLUMNS
+from shollkit.report.finding import sample_sizes
+from shollkit.report.words import Words, joined
+from shollkit.stats.analysis import Analysis
+from shollkit.stats.corrections import method_for_lists
+from shollkit.stats.wording import CORRECTION_NAMES
+
+_ROW = 2.05  # inches
+
+
+@dataclass(frozen=True)
+class Plate:
+    number: int
+    title: str
+    legend: str
+    wide: bool  # two columns of a journal, not one
+    svg: bytes
+
+
+@dataclass(frozen=True)
+class _Plan:
+    name: str
+    draw: Callable[[Figure, Analysis], None]
+    inches: tuple[float, float]
+    title: str
+    legend: str
+
+
+def save_plates(analysis: Analysis, folder: Path) -> dict[str, Plate]:
+    """Save each figure in every format, and return them by name for the report."""
+    plates = {}
+    for number, plan in enumerate([*_results(analysis), *_checks(analysis)], start=1):
+        save_figure(partial(_draw, plan, analysis), plan.inches, folder / plan.name)
+        svg = (folder / f"{plan.name}.svg").read_bytes()
+        plates[plan.name] = Plate(number, plan.title, plan.legend, plan.inches[0] > ONE_COLUMN, svg)
+    return plates
+
+
+def _draw(plan: _Plan, analysis: Analysis, figure: Figure) -> None:
+    plan.draw(figure, analysis)
+
+
+def _grid(count: int, columns: int, row: float = _ROW) -> tuple[float, float]:
+    return ONE_COLUMN if count == 1 else TWO_COLUMNS, ceil(count / columns) * row + (0.3 if count == 1 else 0)
+
+
+def _results(analysis: Analysis) -> Iterator[_Plan]:
+    words, settings, groups = Words(analysis), analysis.settings, len(analysis.groups)
+    sizes = sample_sizes(analysis, analysis.factors).loc[analysis.groups]
+    n = "; ".join(f"{group}, {row['animals']} animals and {row['cells']:,} cells" for group, row in sizes.iterrows())
+    significant = f"q < {words.alpha:g} by {CORRECTION_NAMES[settings.correction]}"
+    bars = f"Bars mark radii with {significant}."
+    if not (analysis.per_radius["q"] < words.alpha).any():
+        bars = f"No radius had {significant}."
+    cut = ""
+    if profiles.first_cut_radius(analysis) is not None:
+        cut = f" In the grey region more than {100 * settings.max_cut_share:g}% of cells are cut, so means are too low."
+    yield _Plan(
+        "profiles",
+        profiles.draw_profiles,
+        (ONE_COLUMN, 2.7 + 0.07 * groups),
+        "Sholl profiles.",
+        f"Lines are means of {words.unit} means, and bands are {words.coverage} confidence intervals with the "
+        f"{words.unit} as the unit. {bars}{cut} {n}.",
+    )
+    some = f", up to {profiles.MOST_CELLS_DRAWN} a group" if sizes["cells"].max() > profiles.MOST_CELLS_DRAWN else ""
+    yield _Plan(
+        "animals",
+        profiles.draw_animals,
+        _grid(groups, profiles.animal_columns(analysis)),
+        "The profile of each animal.",
+        f"Coloured lines are animal means, and grey lines are cells{some}.{cut}",
+    )
+    if count := len(effects.contrasts(analysis)):
+        scale = words.radius_scale
+        yield _Plan(
+            "effects",
+            effects.draw_effects,
+            _grid(count, 3),
+            "The effect along the radius.",
+            f"Estimates from the model of {scale.name}, where n is the cell's {words.response}"
+            f"{', shown as ratios' if scale.is_log else ''}, with pointwise {words.coverage} confidence intervals. "
+            f"The grey line is no effect. Filled points have q < {words.alpha:g}. Untested radii are left out.",
+        )
+    if names := endpoints.tested_endpoints(analysis):
+        factors = f" for {joined(analysis.factors[:2])}"
+        yield _Plan(
+            "endpoints",
+            endpoints.draw_endpoints,
+            _grid(len(names), 3, 1.9),
+            "Endpoints, as cells within animals.",
+            "Small dots are cells, in a column for each animal. Large symbols are animal means, and the line is their "
+            f"mean. q values{factors} come from the nested model, corrected across endpoints by "
+            f"{CORRECTION_NAMES[method_for_lists(settings.correction)]}. {n}.",
+        )
+    if sectors := len(directions.sector_columns(analysis)):
+        yield _Plan(
+            "directions",
+            directions.draw_directions,
+            (ONE_COLUMN, ONE_COLUMN + 0.2),
+            "Angular Sholl analysis.",
+            f"Intersections per cell in sectors of {360 / sectors:g}°, summed over the rings, as means of animal means. "
+            "0° is the top of the image. Arrows show each group's preferred direction, and would reach the rim if "
+            "every intersection lay that way.",
+        )
+
+
+def _checks(analysis: Analysis) -> Iterator[_Plan]:
+    words = Words(analysis)
+    if analysis.overall["p"].isna().all():
+        return
+    yield _Plan(
+        "diagnostics",
+        checks.draw_diagnostics,
+        (TWO_COLUMNS, _ROW + 0.1),
+        "Diagnostics of the model of the overall level.",
+        "(a) The cells' residuals should spread evenly, and (b) follow the line. (c) How far the effect of "
+        f"{analysis.factors[0]} moves when an animal is left out; one above the dashed line is influential.",
+    )
+    yield _Plan(
+        "sensitivity",
+        checks.draw_sensitivity,
+        (TWO_COLUMNS, 0.75 + 0.135 * len(checks.shown_changes(analysis))),
+        "Sensitivity of the overall tests.",
+        f"The p values of level and shape under other reasonable choices. The dashed line is α = {words.alpha:g}.",
+    )
+    if analysis.mode_shapes["mode"].nunique() > 1:
+        yield _Plan(
+            "modes",
+            checks.draw_modes,
+            (TWO_COLUMNS, _ROW + 0.2),
+            "Principal modes of the profiles (exploratory).",
+            f"(a) The ways in which the cells' profiles of {words.level_scale.name} vary most, found without regard "
+            "to group. (b) The scores of cells (dots) and the means of animals (large symbols).",
+        )

@@ -1,0 +1,38 @@
+"""refit.R: the main models again in R, so that a statistician can check them."""
+
+from collections.abc import Iterable
+
+from shollkit import __version__
+from shollkit.io.spreadsheet_text import guarded
+from shollkit.report.templating import templates
+from shollkit.stats.analysis import Analysis
+from shollkit.stats.corrections import method_for_lists
+
+
+def r_script(analysis: Analysis) -> str:
+    layout, settings = analysis._profiles.layout, analysis.settings
+    return templates.get_template("refit.R").render(
+        version=__version__,
+        design=analysis.design,
+        settings=settings,
+        levels=analysis.levels,
+        numbers=[name for name in layout.covariates if name in layout.numeric_covariates],
+        labels=[name for name in layout.covariates if name not in layout.numeric_covariates],
+        whole_radii=", ".join(f"{radius:.12g}" for radius in analysis.radii[analysis._ranges.whole]),
+        list_correction=method_for_lists(settings.correction),
+        text=r_text,
+        texts=r_texts,
+    )
+
+
+def r_text(text: str) -> str:
+    """A name as the CSV files spell it, as an R string of plain ASCII in which nothing can end the quotes."""
+    plain = (letter.isascii() and letter.isprintable() and letter not in '"\\' for letter in guarded(text))
+    return (
+        '"' + "".join(c if keep else f"\\U{{{ord(c):x}}}" for c, keep in zip(guarded(text), plain, strict=True)) + '"'
+    )
+
+
+def r_texts(texts: Iterable[str]) -> str:
+    listed = ", ".join(map(r_text, texts))
+    return f"c({listed})" if listed else "character()"
