@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from shollkit import __version__
-from shollkit.report.record import RunRecord, measures_of
+from shollkit.report.record import RunRecord
 from shollkit.report.words import Words, joined
 from shollkit.stats.analysis import Analysis
 from shollkit.stats.labels import counted
@@ -36,16 +36,15 @@ REFERENCES = (
         "American Statistical Association 88, 9–25.",
     ),
     Reference(
+        "Greenhouse–Geisser",
+        "Greenhouse and Geisser, 1959",
+        "Greenhouse SW, Geisser S (1959). On methods in the analysis of profile data. Psychometrika 24, 95–112.",
+    ),
+    Reference(
         "Holm's",
         "Holm, 1979",
         "Holm S (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal of Statistics "
         "6, 65–70.",
-    ),
-    Reference(
-        "Huynh–Feldt",
-        "Huynh and Feldt, 1976",
-        "Huynh H, Feldt LS (1976). Estimation of the Box correction for degrees of freedom from sample data in "
-        "randomized block and split-plot designs. Journal of Educational Statistics 1, 69–82.",
     ),
     Reference(
         "permutation test",
@@ -109,17 +108,18 @@ def _source(analysis: Analysis, run: RunRecord) -> list[str]:
     extent = words.radii(analysis.radii[0], analysis.radii[-1])
     if "rings" not in run.settings:
         return [
-            f"Sholl profiles ({analysis.summary}) were analysed with {program}.",
-            f"They were read from a table, at {len(analysis.radii)} radii over {extent}.",
-            "A profile that had ended was counted as 0.",
+            f"Sholl profiles were taken from a table with {len(analysis.radii)} radii, over {extent}.",
+            "Past a cell's last intersection, its count was 0.",
+            f"The data ({analysis.summary}) were analysed with {program}.",
         ]
     rings, metrics = run.settings["rings"], analysis.metrics
     flat = rings["project"] or ("is_3d" in metrics and not metrics["is_3d"].any())
-    shape = "points at equal distances along the neurites" if measures_of(analysis).distance == "path" else None
+    shape = "points at equal distances along the neurites" if analysis.measures.distance == "path" else None
     shape = shape or f"concentric {'circles' if flat else 'spheres'}"
-    counting = f"Intersections of {joined(rings['neurites'] or ['all'])} neurites with {shape} were counted exactly"
+    neurites = joined(rings["neurites"] or ["all"])
+    counting = f"Sholl profiles were the exact numbers of intersections of {neurites} neurites with {shape}"
     sentences = [
-        f"Sholl profiles ({analysis.summary}) were measured and analysed with {program}.",
+        f"The cells ({analysis.summary}) were measured and analysed with {program}.",
         *_tracing(analysis, run),
         *(["Cells were projected along z."] if rings["project"] else []),
         f"{counting}, in steps of {words.with_unit(format(rings['step'], 'g'))} from the cell's centre, over {extent}.",
@@ -164,9 +164,7 @@ def _cut_cells(analysis: Analysis) -> list[str]:
         rule = "every ring that left the image was dropped"
     else:
         rule = f"only radii at which at most {100 * settings.max_cut_share:g}% of all cells were cut were tested"
-    return [
-        f"The profile was cut short, by the edge of the image or of the measured range, in {counted(cut, 'cell')}, so {rule}."
-    ]
+    return [f"The edge of the image or of the measured range cut {counted(cut, 'cell')} short, so {rule}."]
 
 
 def _reporting(analysis: Analysis) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shollkit.report.finding import sample_sizes
+from shollkit.report.tables import sample_sizes
 from shollkit.report.words import MISSING, Scale, Words, capitalized, number, p_value, term_name
 from shollkit.stats.analysis import Analysis
 

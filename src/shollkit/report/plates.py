@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from shollkit.report.figures import checks, directions, effects, endpoints, profiles
 from shollkit.report.figures.saving import save_figure
 from shollkit.report.figures.style import ONE_COLUMN, TWO_COLUMNS
-from shollkit.report.finding import sample_sizes
+from shollkit.report.tables import sample_sizes
 from shollkit.report.words import Words, joined
 from shollkit.stats.analysis import Analysis
 from shollkit.stats.corrections import method_for_lists
@@ -60,6 +60,7 @@ def _results(analysis: Analysis) -> Iterator[_Plan]:
     words, settings, groups = Words(analysis), analysis.settings, len(analysis.groups)
     sizes = sample_sizes(analysis, analysis.factors).loc[analysis.groups]
     n = "; ".join(f"{group}, {row['animals']} animals and {row['cells']:,} cells" for group, row in sizes.iterrows())
+    n = f"Sample sizes: {n}."
     significant = f"q < {words.alpha:g} by {CORRECTION_NAMES[settings.correction]}"
     bars = f"Bars mark radii with {significant}."
     if not (analysis.per_radius["q"] < words.alpha).any():
@@ -73,7 +74,7 @@ def _results(analysis: Analysis) -> Iterator[_Plan]:
         (ONE_COLUMN, 2.7 + 0.07 * groups),
         "Sholl profiles.",
         f"Lines are means of {words.unit} means, and bands are {words.coverage} confidence intervals with the "
-        f"{words.unit} as the unit. {bars}{cut} {n}.",
+        f"{words.unit} as the unit. {bars}{cut} {n}",
     )
     some = f", up to {profiles.MOST_CELLS_DRAWN} a group" if sizes["cells"].max() > profiles.MOST_CELLS_DRAWN else ""
     yield _Plan(
@@ -90,7 +91,7 @@ def _results(analysis: Analysis) -> Iterator[_Plan]:
             effects.draw_effects,
             _grid(count, 3),
             "The effect along the radius.",
-            f"Estimates from the model of {scale.name}, where n is the cell's {words.response}"
+            f"Estimates from the model of {scale.name}, where n is {words.quantity}"
             f"{', shown as ratios' if scale.is_log else ''}, with pointwise {words.coverage} confidence intervals. "
             f"The grey line is no effect. Filled points have q < {words.alpha:g}. Untested radii are left out.",
         )
@@ -99,11 +100,11 @@ def _results(analysis: Analysis) -> Iterator[_Plan]:
         yield _Plan(
             "endpoints",
             endpoints.draw_endpoints,
-            _grid(len(names), 3, 1.9),
+            _grid(len(names), endpoints.endpoint_columns(analysis, len(names)), 1.9),
             "Endpoints, as cells within animals.",
             "Small dots are cells, in a column for each animal. Large symbols are animal means, and the line is their "
             f"mean. q values{factors} come from the nested model, corrected across endpoints by "
-            f"{CORRECTION_NAMES[method_for_lists(settings.correction)]}. {n}.",
+            f"{CORRECTION_NAMES[method_for_lists(settings.correction)]}. {n}",
         )
     if sectors := len(directions.sector_columns(analysis)):
         yield _Plan(
@@ -111,9 +112,9 @@ def _results(analysis: Analysis) -> Iterator[_Plan]:
             directions.draw_directions,
             (ONE_COLUMN, ONE_COLUMN + 0.2),
             "Angular Sholl analysis.",
-            f"Intersections per cell in sectors of {360 / sectors:g}°, summed over the rings, as means of animal means. "
-            "0° is the top of the image. Arrows show each group's preferred direction, and would reach the rim if "
-            "every intersection lay that way.",
+            f"Intersections per cell in sectors of {360 / sectors:g}°, summed over the rings, as means of animal "
+            "means. 0° is the top of the image. Arrows show each group's preferred direction, and would reach the rim "
+            "if every intersection lay that way.",
         )
 
 
@@ -134,7 +135,8 @@ def _checks(analysis: Analysis) -> Iterator[_Plan]:
         checks.draw_sensitivity,
         (TWO_COLUMNS, 0.75 + 0.135 * len(checks.shown_changes(analysis))),
         "Sensitivity of the overall tests.",
-        f"The p values of level and shape under other reasonable choices. The dashed line is α = {words.alpha:g}.",
+        f"The p values of level and shape under other reasonable choices. The dashed line is α = {words.alpha:g}. "
+        f"Values below {checks.LEAST_P:g} are drawn there.",
     )
     if analysis.mode_shapes["mode"].nunique() > 1:
         yield _Plan(

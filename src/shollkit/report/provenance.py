@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from shollkit import __version__
-from shollkit.report.record import RunRecord, measures_of
+from shollkit.report.record import RunRecord
 from shollkit.stats.analysis import Analysis
 
 RUN_FORMAT = 1
@@ -17,7 +17,7 @@ _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-image", "numba", "tifffile", "
 
 def run_json(analysis: Analysis, run: RunRecord) -> str:
     """It holds no time and no absolute path, so the same run gives the same bytes."""
-    used = {"design": analysis.design, "measures": measures_of(analysis), "statistics": analysis.settings}
+    used = {"design": analysis.design, "measures": analysis.measures, "statistics": analysis.settings}
     content: dict[str, Any] = {
         "format": RUN_FORMAT,
         "command": run.command,

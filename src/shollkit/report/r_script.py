@@ -10,7 +10,7 @@ from shollkit.stats.corrections import method_for_lists
 
 
 def r_script(analysis: Analysis) -> str:
-    layout, settings = analysis._profiles.layout, analysis.settings
+    layout, settings = analysis.layout, analysis.settings
     return templates.get_template("refit.R").render(
         version=__version__,
         design=analysis.design,
@@ -18,7 +18,7 @@ def r_script(analysis: Analysis) -> str:
         levels=analysis.levels,
         numbers=[name for name in layout.covariates if name in layout.numeric_covariates],
         labels=[name for name in layout.covariates if name not in layout.numeric_covariates],
-        whole_radii=", ".join(f"{radius:.12g}" for radius in analysis.radii[analysis._ranges.whole]),
+        whole_radii=", ".join(f"{radius:.12g}" for radius in analysis.whole_radii),
         list_correction=method_for_lists(settings.correction),
         text=r_text,
         texts=r_texts,

@@ -60,9 +60,3 @@ def gallery_choice(groups: Sequence[str], doubtful: Sequence[bool]) -> list[int]
 
 def _spread(cells: np.ndarray, most: int) -> np.ndarray:
     return cells if len(cells) <= most else cells[np.linspace(0, len(cells) - 1, most).round().astype(int)]
-
-
-def measures_of(analysis: Any) -> Any:
-    from shollkit.settings.measures import Measures
-
-    return getattr(analysis, "measures", None) or analysis._measures or Measures()

@@ -7,11 +7,11 @@ from math import exp, floor, isfinite, log10
 import numpy as np
 
 from shollkit.measure.names import label_of, unit_of
-from shollkit.report.record import measures_of
 from shollkit.stats.analysis import Analysis
 from shollkit.stats.model import SCALES
 
 MISSING = "–"
+_COUNTED = ("intersections", "forks", "tips")
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -88,13 +88,14 @@ class Words:
     """The names and units of one analysis."""
 
     def __init__(self, analysis: Analysis) -> None:
-        settings, measures = analysis.settings, measures_of(analysis)
+        settings, measures = analysis.settings(analysis)
         self.alpha = settings.alpha
         self.coverage = f"{100 * (1 - settings.alpha):g}%"
         self.radius_unit = "% of reach" if measures.scale_to_reach else "µm"
         distance = "Path distance from the soma" if measures.distance == "path" else "Distance from the soma"
         self.radius_axis = f"{distance} ({self.radius_unit})"
         self.response = label_of(settings.response)
+        self.quantity = f"the {'number of ' * self.response.startswith(_COUNTED)}{self.response}"
         self.response_axis = self.axis(settings.response)
         self._response_column = settings.response
         unit = "" if settings.transform == "sqrt" else unit_of(settings.response)

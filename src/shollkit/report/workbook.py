@@ -17,8 +17,8 @@ from shollkit.stats.analysis import Analysis
 MOST_VALUES = 1_000_000
 
 PRISM_SHEETS = {
-    "Prism nested": "A block per endpoint. In Prism, make a Nested table with {0} subcolumns, and paste a block's numbers: "
-    "a column per group, a subcolumn per animal, cells stacked.",
+    "Prism nested": "A block per endpoint. In Prism, make a Nested table with {0} subcolumns, and paste a block's "
+    "numbers: a column per group, a subcolumn per animal, cells stacked.",
     "Prism XY": "Each animal's mean profile. In Prism, make an XY table with {0} replicates side by side, and paste.",
 }
 

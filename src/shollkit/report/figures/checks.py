@@ -26,7 +26,7 @@ from shollkit.stats.diagnostics import INFLUENTIAL_SHIFT
 MOST_CHANGES = 24
 _MOST_TERMS = 3
 _MOST_VECTOR_POINTS = 2000
-_LEAST_P = 1e-6
+LEAST_P = 1e-4
 _NAME_LETTERS = 38
 
 
@@ -82,13 +82,13 @@ def draw_sensitivity(figure: Figure, analysis: Analysis, theme: Theme = PAPER) -
         )
         for axes, term in zip(grid, terms, strict=True):
             rows = table[table["term"] == term].set_index("change").reindex(changes)
-            p = rows[["level_p", "shape_p"]].to_numpy(float).clip(_LEAST_P, 1)
+            p = rows[["level_p", "shape_p"]].to_numpy(float).clip(LEAST_P, 1)
             axes.axvline(alpha, color=theme.ink, lw=0.6, ls="--")
-            axes.hlines(range(len(changes)), _LEAST_P / 2, 1.3, color=theme.faint, lw=0.25)
+            axes.hlines(range(len(changes)), LEAST_P / 2, 1.3, color=theme.faint, lw=0.25)
             for column, (color, marker) in zip(p.T, tests.values(), strict=True):
                 axes.plot(column, range(len(changes)), marker, color=color)
             axes.set(xscale="log", xlim=(np.nanmin([alpha / 3, *p.ravel()]) / 2, 1.3), ylim=(len(changes) - 0.5, -0.7))
-            axes.xaxis.set(major_locator=LogLocator(numticks=4), minor_locator=NullLocator())
+            axes.xaxis.set(major_locator=LogLocator(numticks=7 if len(terms) == 1 else 4), minor_locator=NullLocator())
             axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
             axes.set_yticks(*((range(len(names)), names) if axes is grid[0] else ([],)))
             label(axes, term_name(term, analysis.factors), x="p")

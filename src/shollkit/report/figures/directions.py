@@ -8,14 +8,13 @@ from matplotlib.ticker import MaxNLocator
 
 from shollkit.measure.parts import SECTOR_PREFIX
 from shollkit.report.figures.style import PAPER, Theme, drawing, group_legend, group_looks
-from shollkit.report.record import measures_of
 from shollkit.report.tables import group_labels
 from shollkit.stats.analysis import Analysis
 
 
 def sector_columns(analysis: Analysis) -> dict[str, float]:
     """The columns of angular Sholl, if it was asked for, each with its angle in radians."""
-    sectors = measures_of(analysis).sectors
+    sectors = analysis.measures.sectors
     angles = {
         f"{SECTOR_PREFIX}{angle:g}": np.radians(angle) for angle in (np.arange(sectors) + 0.5) * 360 / (sectors or 1)
     }

@@ -47,8 +47,7 @@ def draw_effects(figure: Figure, analysis: Analysis, theme: Theme = PAPER, *, co
             axes.set(xlim=radius_limits(analysis), ylim=(low - 0.06 * (high - low), high + 0.06 * (high - low)))
             if scale.is_log:
                 _ratio_ticks(axes)
-            quantity = scale.name.removeprefix("ln(").removesuffix(")")
-            label(axes, title, words.radius_axis, f"{'Ratio of' if scale.is_log else 'Difference in'} {quantity}")
+            label(axes, title, words.radius_axis, "Ratio" if scale.is_log else f"Difference in {scale.name}")
 
 
 def _draw_curve(axes: Axes, rows: pd.DataFrame, alpha: float, theme: Theme) -> None:

@@ -30,8 +30,17 @@ def tested_endpoints(analysis: Analysis) -> list[str]:
     return list(endpoints.loc[endpoints["p"].notna(), "endpoint"].unique()[:MOST_ENDPOINTS])
 
 
+def endpoint_columns(analysis: Analysis, count: int) -> int:
+    return 4 if len(analysis.groups) == 2 and count in (4, 7, 8) else 3
+
+
 def draw_endpoints(
-    figure: Figure, analysis: Analysis, theme: Theme = PAPER, *, names: list[str] | None = None, columns: int = 3
+    figure: Figure,
+    analysis: Analysis,
+    theme: Theme = PAPER,
+    *,
+    names: list[str] | None = None,
+    columns: int | None = None,
 ) -> None:
     """A panel for each endpoint, headed by its q value for each factor."""
     names, words = names or tested_endpoints(analysis), Words(analysis)
@@ -39,7 +48,7 @@ def draw_endpoints(
         if not names:
             return
         looks = group_looks(analysis)
-        places = _Places(analysis)
+        places, columns = _Places(analysis), columns or endpoint_columns(analysis, len(names))
         shortest_column = figure.get_figwidth() * 72 / theme.type_size / min(len(names), columns) - 7
         named_below = max(len(word) for group in looks for word in group.split()) * 0.62 * len(looks) < shortest_column
         if not named_below:

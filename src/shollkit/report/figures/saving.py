@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -9,7 +10,11 @@ from shollkit.report.figures.style import PAPER, styled
 
 DPI = 300
 # Without their dates, the same figure gives the same bytes.
-_METADATA: dict[str, dict[str, str | None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
+    "png": {"pil_kwargs": {"compress_level": 3}},
+}
 
 
 def save_figure(draw: Callable[[Figure], None], inches: tuple[float, float], stem: Path) -> None:
@@ -18,5 +23,5 @@ def save_figure(draw: Callable[[Figure], None], inches: tuple[float, float], ste
     draw(figure)
     stem.parent.mkdir(parents=True, exist_ok=True)
     with styled(PAPER):
-        for suffix, metadata in _METADATA.items():
-            figure.savefig(f"{stem}.{suffix}", dpi=DPI, metadata=metadata)
+        for suffix, options in _OPTIONS.items():
+            figure.savefig(f"{stem}.{suffix}", dpi=DPI, **options)

@@ -6,6 +6,7 @@
 # because no R package has them. The exit status is 1 if any number differs from shollkit's by more than the tolerance.
 
 suppressMessages(library(lme4))
+options(width = 120)
 tolerance <- 0.01
 
 # ---- The design ------------------------------------------------------------------------------------------------------
@@ -147,8 +148,10 @@ fit <- function(y) {
 
 # ---- The tests -------------------------------------------------------------------------------------------------------
 
-least_variance_share <- 0.5
+# These three were set by simulation, to keep the error rate at 5% with few animals.
+least_variance_share <- 0.3
 doubt <- 6
+sphericity_share <- 0.9
 
 trace <- function(m) sum(diag(m))
 weigh <- function(matrices, weights) Reduce(`+`, Map(`*`, matrices, weights))
@@ -245,8 +248,7 @@ joint <- function(models, hypothesis) {
   df <- min(weighted$df, do.call(regression, for_df(m, typical))$df)
   means <- sapply(models, function(one) last(one$xy))
   parts <- weighted$parts %*% means
-  seen <- sum(parts^2)^2 / sum(crossprod(parts)^2)
-  worth <- min(max(((df + 1) * seen - 2) / max(df - seen, 1), seen), length(models))  # Huynh and Feldt
+  worth <- max(sphericity_share * sum(parts^2)^2 / sum(crossprod(parts)^2), 1)  # in independent radii (Greenhouse and Geisser)
   numerator <- worth * sum(weighted$spread)^2 / sum(weighted$spread^2)
   f <- sum((weighted$effect %*% means)^2) / sum(parts^2)
   c(estimate = NA, se = NA, df = worth * df, p = pf(f, numerator, worth * df, lower.tail = FALSE))
