@@ -63,7 +63,12 @@ def _interaction(term: TermResults) -> list[str]:
         evidence = f"{kind} the effects {estimate}, {term.words.coverage} CI {lower} to {upper}; {evidence}"
     verb = "depended" if term.differs("level") else "was not shown to depend"
     claim = f"The effect of {term.factors[0]} on the overall level {verb} on {term.moderators} ({evidence})."
-    return [claim, *(_pair_sentences(term) if term.differs("level") else [])]
+    if term.differs("level"):
+        return [claim, *_pair_sentences(term)]
+    return [
+        claim,
+        "" if np.isfinite(level["estimate"]) else "The table of pairs shows how far the effects could differ.",
+    ]
 
 
 def _evidence(term: TermResults) -> str:

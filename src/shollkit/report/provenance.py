@@ -17,7 +17,7 @@ _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-image", "numba", "tifffile", "
 
 def run_json(analysis: Analysis, run: RunRecord) -> str:
     """It holds no time and no absolute path, so the same run gives the same bytes."""
-    used = {"design": analysis.design, "measures": analysis.measures, "statistics": analysis.settings}
+    used: dict[str, Any] = {"design": analysis.design, "measures": analysis.measures, "statistics": analysis.settings}
     content: dict[str, Any] = {
         "format": RUN_FORMAT,
         "command": run.command,

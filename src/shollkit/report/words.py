@@ -88,7 +88,7 @@ class Words:
     """The names and units of one analysis."""
 
     def __init__(self, analysis: Analysis) -> None:
-        settings, measures = analysis.settings(analysis)
+        settings, measures = analysis.settings, analysis.measures
         self.alpha = settings.alpha
         self.coverage = f"{100 * (1 - settings.alpha):g}%"
         self.radius_unit = "% of reach" if measures.scale_to_reach else "µm"

@@ -9,8 +9,11 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from shollkit.report.figures.style import (
     COLORS,
     DASHES,
+    LETTER_WIDTH,
     PAPER,
     Theme,
+    draw_animal_means,
+    draw_cells,
     drawing,
     group_legend,
     group_looks,
@@ -25,7 +28,6 @@ from shollkit.stats.diagnostics import INFLUENTIAL_SHIFT
 
 MOST_CHANGES = 24
 _MOST_TERMS = 3
-_MOST_VECTOR_POINTS = 2000
 LEAST_P = 1e-4
 _NAME_LETTERS = 38
 
@@ -39,12 +41,11 @@ def draw_diagnostics(figure: Figure, analysis: Analysis, theme: Theme = PAPER, *
         spread, normality, influence = panels(figure, 3, columns)
         spread.axhline(0, color=theme.faint, lw=0.6)
         normality.axline((0, 0), slope=1, color=theme.faint, lw=0.6)
-        groups, crowded = group_labels(cells, analysis.factors), len(cells) > _MOST_VECTOR_POINTS
+        groups = group_labels(cells, analysis.factors)
         for group, look in looks.items():
             own = cells[groups == group]
-            dots = {"color": look.color, "ms": 1.2 if crowded else 2.6, "mew": 0, "alpha": 0.75, "rasterized": crowded}
-            spread.plot(own["fitted"], own["residual"], look.marker, **dots)
-            normality.plot(own["normal_quantile"], own["residual"], look.marker, **dots)
+            draw_cells(spread, own["fitted"], own["residual"], look, len(cells))
+            draw_cells(normality, own["normal_quantile"], own["residual"], look, len(cells))
         label(spread, x=f"Fitted level, {words.level_scale.name}", y="Standardised residual")
         label(normality, x="Normal quantile", y="Standardised residual")
         _draw_influence(influence, analysis, theme)
@@ -78,7 +79,7 @@ def draw_sensitivity(figure: Figure, analysis: Analysis, theme: Theme = PAPER) -
         handles = [Line2D([], [], color=color, marker=marker, ls="") for color, marker in tests.values()]
         figure.legend(handles, list(tests), loc="outside upper right", ncols=2)
         grid = panels(
-            figure, len(terms), _MOST_TERMS, left=1, top=1.6, names=0.6 * max(map(len, names)), lettered=False
+            figure, len(terms), _MOST_TERMS, left=1, top=1.6, names=LETTER_WIDTH * max(map(len, names)), lettered=False
         )
         for axes, term in zip(grid, terms, strict=True):
             rows = table[table["term"] == term].set_index("change").reindex(changes)
@@ -90,8 +91,9 @@ def draw_sensitivity(figure: Figure, analysis: Analysis, theme: Theme = PAPER) -
             axes.set(xscale="log", xlim=(np.nanmin([alpha / 3, *p.ravel()]) / 2, 1.3), ylim=(len(changes) - 0.5, -0.7))
             axes.xaxis.set(major_locator=LogLocator(numticks=7 if len(terms) == 1 else 4), minor_locator=NullLocator())
             axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-            axes.set_yticks(*((range(len(names)), names) if axes is grid[0] else ([],)))
+            axes.set_yticks([])
             label(axes, term_name(term, analysis.factors), x="p")
+        grid[0].set_yticks(range(len(names)), names)
 
 
 def draw_modes(figure: Figure, analysis: Analysis, theme: Theme = PAPER) -> None:
@@ -110,12 +112,11 @@ def draw_modes(figure: Figure, analysis: Analysis, theme: Theme = PAPER) -> None
         low, high = loadings.get_ylim()
         loadings.set_ylim(low, high + 0.15 * (high - low))
         loadings.legend(loc="upper center", ncols=3, fontsize="small")
-        groups, crowded = group_labels(scores, analysis.factors), len(scores) > _MOST_VECTOR_POINTS
+        groups = group_labels(scores, analysis.factors)
         for group, look in looks.items():
             own = scores.loc[groups == group, ["animal", "mode_1", "mode_2"]]
-            dots = {"ms": 1 if crowded else 2.2, "mew": 0, "alpha": 0.45, "rasterized": crowded}
-            plane.plot(own["mode_1"], own["mode_2"], "o", color=look.color, **dots)
+            draw_cells(plane, own["mode_1"], own["mode_2"], look, len(scores))
             means = own.groupby("animal").mean()
-            plane.plot(means["mode_1"], means["mode_2"], look.marker, color=look.color, mec=theme.ink, mew=0.4, ms=4)
+            draw_animal_means(plane, means["mode_1"], means["mode_2"], look, theme)
         label(loadings, x=words.radius_axis, y="Loading")
         label(plane, x=f"Mode 1 ({shares[1]:.0%} of the variance)", y=f"Mode 2 ({shares[2]:.0%})")

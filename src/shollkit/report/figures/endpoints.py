@@ -6,9 +6,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from shollkit.report.figures.style import (
+    LETTER_WIDTH,
     PAPER,
     Look,
     Theme,
+    draw_animal_means,
+    draw_cells,
     drawing,
     group_legend,
     group_looks,
@@ -22,7 +25,6 @@ from shollkit.report.words import Words, stated, term_name
 from shollkit.stats.analysis import Analysis
 
 MOST_ENDPOINTS = 18
-_MOST_VECTOR_POINTS = 600  # more than this in a panel are drawn as one picture
 
 
 def tested_endpoints(analysis: Analysis) -> list[str]:
@@ -50,7 +52,9 @@ def draw_endpoints(
         looks = group_looks(analysis)
         places, columns = _Places(analysis), columns or endpoint_columns(analysis, len(names))
         shortest_column = figure.get_figwidth() * 72 / theme.type_size / min(len(names), columns) - 7
-        named_below = max(len(word) for group in looks for word in group.split()) * 0.62 * len(looks) < shortest_column
+        named_below = (
+            max(len(word) for group in looks for word in group.split()) * LETTER_WIDTH * len(looks) < shortest_column
+        )
         if not named_below:
             group_legend(figure, looks)
         top = 1.3 + 1.2 * min(len(analysis.factors), 2)
@@ -91,9 +95,6 @@ class _Places:
     def draw(self, axes: Axes, values: np.ndarray, group: int, look: Look, theme: Theme) -> None:
         own = self.group == group
         means = pd.Series(values[own]).groupby(self.x[own]).mean()
-        crowded = len(values) > _MOST_VECTOR_POINTS
-        dots = {"ms": 1 if crowded else 2.2, "mew": 0, "alpha": 0.45, "rasterized": crowded}
-        axes.plot((self.x + self.jitter)[own], values[own], "o", color=look.color, **dots)
+        draw_cells(axes, (self.x + self.jitter)[own], values[own], look, len(values))
         axes.plot([group - 0.44, group + 0.44], [means.mean()] * 2, color=theme.ink, lw=0.9)
-        size = 4 if self.width > 0.05 else 2.2
-        axes.plot(means.index, means, look.marker, color=look.color, mec=theme.ink, mew=0.4, ms=size)
+        draw_animal_means(axes, means.index, means, look, theme)

@@ -59,8 +59,8 @@ def _draw_group(axes: Axes, analysis: Analysis, group: str, look: Look, animals:
         _draw_curves(axes, analysis, _animal_curves(analysis, group), look.color, 0.6, 0.6)
     means = _of_group(analysis.group_means, analysis, group)
     axes.fill_between(means["radius"], means["lower"], means["upper"], color=look.color, alpha=0.16, lw=0)
-    style = {"color": look.color, "ls": look.dashes, "marker": look.marker}
-    axes.plot(means["radius"], means["mean"], markevery=1 + len(means) // _MOST_MARKERS, **style)
+    every = 1 + len(means) // _MOST_MARKERS
+    axes.plot(means["radius"], means["mean"], color=look.color, ls=look.dashes, marker=look.marker, markevery=every)
 
 
 def _draw_curves(axes: Axes, analysis: Analysis, curves: np.ndarray, color: str, width: float, alpha: float) -> None:

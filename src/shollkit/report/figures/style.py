@@ -3,7 +3,7 @@
 import textwrap
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -11,11 +11,13 @@ from math import ceil
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from shollkit.stats.analysis import Analysis
 
@@ -26,7 +28,8 @@ MARKERS = "os^Dv<>"
 DASHES = ("-", "--", ":", "-.")
 # Fonts for the letters that Arial and DejaVu Sans lack, on Linux, macOS and Windows.
 _WIDE_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei", "Malgun Gothic")
-_LETTER_WIDTH = 0.62  # of the type size, on the safe side
+LETTER_WIDTH = 0.62  # of the type size, on the safe side
+_MOST_VECTOR_POINTS = 600
 
 # matplotlib's settings are global, and a dock may draw while a run writes its report.
 _SETTINGS_LOCK = threading.RLock()
@@ -121,6 +124,16 @@ def panels(
     return axes
 
 
+def draw_cells(axes: Axes, x: ArrayLike, y: ArrayLike, look: Look, total: int) -> None:
+    """A faint dot for each cell. With a large `total`, they shrink and are saved as one picture."""
+    crowded = total > _MOST_VECTOR_POINTS
+    axes.plot(x, y, look.marker, color=look.color, ms=1 if crowded else 2.3, mew=0, alpha=0.55, rasterized=crowded)
+
+
+def draw_animal_means(axes: Axes, x: ArrayLike, y: ArrayLike, look: Look, theme: Theme) -> None:
+    axes.plot(x, y, look.marker, color=look.color, mec=theme.ink, mew=0.4, ms=4 if np.size(x) <= 16 else 2.2)
+
+
 def label(axes: Axes, title: str = "", x: str = "", y: str = "") -> None:
     """Set the title and the axis labels, wrapped to fit."""
     width, height = letters_across(axes)
@@ -132,8 +145,8 @@ def label(axes: Axes, title: str = "", x: str = "", y: str = "") -> None:
 
 def letters_across(axes: Axes) -> tuple[int, int]:
     """How many letters fit along the axes' width and height."""
-    points = axes.bbox.size * 72 / axes.figure.dpi
-    width, height = (max(int(side / mpl.rcParams["font.size"] / _LETTER_WIDTH), 4) for side in points)
+    points = (pixels * 72 / axes.figure.dpi for pixels in (axes.bbox.width, axes.bbox.height))
+    width, height = (max(int(side / mpl.rcParams["font.size"] / LETTER_WIDTH), 4) for side in points)
     return width, height
 
 
@@ -146,11 +159,11 @@ def wrapped(text: str, letters: int, lines: int = 2) -> str:
     return "\n".join("".join(letter if letter.isprintable() else " " for letter in part) for part in parts)
 
 
-def group_legend(figure: Figure, looks: dict[str, Look], names: Sequence[str] | None = None) -> None:
+def group_legend(figure: Figure, looks: dict[str, Look]) -> None:
     """A legend above the panels. Add it before them, so that they leave it room."""
     handles = [Line2D([], [], color=look.color, marker=look.marker, ls=look.dashes) for look in looks.values()]
-    room = int(figure.get_figwidth() * 72 / mpl.rcParams["font.size"] / _LETTER_WIDTH)
-    texts = [wrapped(name, max(room - 9, 8), lines=1) for name in names or looks]
+    room = int(figure.get_figwidth() * 72 / mpl.rcParams["font.size"] / LETTER_WIDTH)
+    texts = [wrapped(name, max(room - 9, 8), lines=1) for name in looks]
     columns = max(1, min(len(texts), room // (max(map(len, texts)) + 7)))
     rows = ceil(len(texts) / columns)
     figure.legend(handles, texts, loc="outside upper center", ncols=ceil(len(texts) / rows))
