@@ -58,11 +58,11 @@ class Look:
 
 def group_looks(analysis: Analysis) -> dict[str, Look]:
     """With several factors, the first sets the colour and the others the dashes."""
-    factors = analysis.group_means.drop_duplicates("group").set_index("group")[analysis.factors]
+    levels = dict(zip(analysis.layout.group_names, analysis.layout.group_levels, strict=True))
     others: dict[tuple[str, ...], int] = {}
     looks = {}
     for index, group in enumerate(analysis.groups):
-        first, *rest = factors.loc[group]
+        first, *rest = levels[group]
         color = analysis.levels[analysis.factors[0]].index(first)
         dashes = others.setdefault(tuple(rest), len(others)) + color // len(COLORS)
         looks[group] = Look(COLORS[color % len(COLORS)], MARKERS[index % len(MARKERS)], DASHES[dashes % len(DASHES)])
