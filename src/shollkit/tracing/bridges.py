@@ -1,7 +1,5 @@
 """Links from the loose ends of lines to whatever they may run on to. Growing the cells decides which are real."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -9,6 +7,9 @@ from shollkit.tracing.field import Field
 from shollkit.tracing.skeleton import Network
 
 _LOOK_BACK = 8  # points that give a loose end its heading
+_SHARP = 1.0  # twice the sine of half the turn: 60°
+_DARK = 1.0
+_PAY = 1.0
 _SAMPLES = np.linspace(0, 1, 12)[1:-1, None]
 # Per voxel of bridge: what any costs, and what one through darkness costs on top. Compare Network.worth.
 _LIT_COST, _DARK_COST = 0.3, 1.5
@@ -30,9 +31,31 @@ def loose_ends(network: Network) -> tuple[np.ndarray, np.ndarray]:
     return trail_points, heading / np.maximum(np.linalg.norm(heading, axis=1, keepdims=True), 3)
 
 
+def corners(network: Network) -> tuple[np.ndarray, np.ndarray]:
+    """Like `loose_ends`, for the places where a line turns sharply. They are often forks that lack their third arm."""
+    neighbours = network.neighbours
+    plain = np.array([len(near) == 2 for near in neighbours])
+    sides = np.array([near if len(near) == 2 else [point, point] for point, near in enumerate(neighbours)])
+    middle = np.flatnonzero(plain)
+    arms = [np.column_stack([middle, middle]), sides[middle]]
+    while len(arms) <= _LOOK_BACK // 2:
+        onward = sides[arms[-1]]
+        arms.append(np.where(onward[..., 0] == arms[-2], onward[..., 1], onward[..., 0]))
+    out = unit(network.grid[middle, None] - network.grid[arms[-1]]).sum(axis=1)
+    sharpness = np.zeros(len(plain))
+    sharpness[middle] = np.linalg.norm(out, axis=1) * plain[arms[-2]].all(axis=1)
+    trails = np.hstack(arms)[:, 1:]
+    chosen = (sharpness[middle] > _SHARP) & (sharpness[middle] >= sharpness[trails].max(axis=1))
+    return trails[chosen, :_LOOK_BACK], unit(out[chosen])
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+
+
 def bridged(network: Network, field: Field, max_gap: float) -> Network:
     """The network with a bridge from each tip to the likeliest point ahead, and to the likeliest in another piece."""
-    trails, heading = loose_ends(network)
+    trails, heading = (np.vstack(parts) for parts in zip(loose_ends(network), corners(network), strict=True))
     position, radius = network.points.position, network.points.radius
     near = KDTree(position[trails[:, 0]]).sparse_distance_matrix(
         network.search, max_gap + 2 * np.median(radius), output_type="ndarray"
@@ -55,12 +78,12 @@ def bridged(network: Network, field: Field, max_gap: float) -> Network:
     chosen = np.union1d(*best)
     tip, target = tip[chosen], target[chosen]
     cost, dark = gap_cost(network, field, tip, position[target], radius[target])
-    cost *= detour[chosen]
-    # Two tips may each choose the other.
-    order = np.argsort(cost, kind="stable")
-    ends, once = np.unique(np.sort(np.column_stack([tip, target])[order], axis=1), axis=0, return_index=True)
-    gap, dark = np.append(network.gap, cost[order[once]]), np.append(network.dark, dark[order[once]])
-    return replace(network, edges=np.vstack([network.edges, ends]), gap=gap, dark=dark)
+    is_tip = np.array([len(network.neighbours[point]) < 2 for point in tip], bool)
+    cost, ends = cost * detour[chosen], np.column_stack([tip, target])
+    # Specks of noise would otherwise join up into a web.
+    evidence = np.bincount(network.piece, network.worth.clip(0))[network.piece[ends]].min(axis=1)
+    kept = (is_tip | (dark < _DARK * field.voxel[2])) & (cost < _PAY * evidence)
+    return network.with_bridges(ends[kept], cost[kept], dark[kept])
 
 
 def gap_cost(

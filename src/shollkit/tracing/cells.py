@@ -17,6 +17,7 @@ from shollkit.tracing.skeleton import Network, thin
 from shollkit.tracing.somata import Blobs, Soma
 
 _NOISE_LIKE = 2.5  # noise levels; a line with less contrast counts against a branch, and one with more for it
+_NOISE_LIKE3 = 2.9
 _MOST_WORTH = 3.0  # so that a bright speck cannot pay for a long bridge
 _FAINTEST = 1 / 30  # of the typical neurite's contrast: the least that counts as a noise level
 _LEAST_CABLE = 5.0  # µm outside the soma
@@ -39,7 +40,10 @@ def find_network(field: Field, crests: Crests, settings: Tracing) -> Network:
     if len(crests):
         # In a clean image, what limits tracing is not noise but the faint glow of other cells and of debris.
         noise = np.maximum(crests.noise, _FAINTEST * crests.typical(crests.contrast))
-        worth = np.minimum(crests.contrast / noise * settings.sensitivity - _NOISE_LIKE, _MOST_WORTH)
+        worth = np.minimum(
+            crests.contrast / noise * settings.sensitivity - (_NOISE_LIKE if field.is_flat else _NOISE_LIKE3),
+            _MOST_WORTH,
+        )
         network = thin(crests[worth > -1], worth[worth > -1], field.voxel, settings.min_branch)
         if len(network.edges):
             return bridged(network, field, settings.max_gap)

@@ -18,6 +18,7 @@ _SEED, _SPREAD = 3.8, 2.0
 _SPREAD_STEPS = 8
 _FLAT_TOP = 0.06  # a neighbour this much higher, as a share of the height, is still level
 _STEEPER_ACROSS = 0.8
+_SLENDER = 1.8
 _CHUNK = 4096
 
 
@@ -30,6 +31,7 @@ class Crests:
     contrast: np.ndarray  # above the higher side
     noise: np.ndarray
     radius: np.ndarray  # µm, half the width at half contrast, in the plane
+    is_slender: np.ndarray  # much longer than wide, unlike the middle of a soma or a speck
 
     def __len__(self) -> int:
         return len(self.height)
@@ -38,8 +40,8 @@ class Crests:
         return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     def typical(self, values: np.ndarray) -> float:
-        """The median of `values` over the light in clear neurites, so that a host of specks cannot outvote them."""
-        weight = np.maximum(self.contrast - 3 * self.noise, 1e-6 * self.noise)
+        """The median of `values` over the light in clear neurites, so that neither specks nor a soma outvote them."""
+        weight = np.maximum((self.contrast - 3 * self.noise) * self.is_slender, 1e-6 * self.noise)
         return float(np.quantile(values, 0.5, weights=weight, method="inverted_cdf"))
 
 
@@ -124,7 +126,8 @@ def _measure(field: Field, indices: np.ndarray) -> tuple[np.ndarray, ...]:
     in_plane = np.where(lines[:, 0] == 0, np.linalg.norm(lines * field.voxel, axis=1), np.inf)[:, None]
     radius = (half_width * in_plane)[section, each].min(axis=0)
     position = field.position(np.clip(voxels + shift, 0, np.array(field.levels.shape) - 1))
-    return tuple(column[is_crest] for column in (position, height, contrast, noise, radius))
+    is_slender = (half_width * length)[lines[:, 0] == 0].max(axis=0) > _SLENDER * radius / field.voxel[2]
+    return tuple(column[is_crest] for column in (position, height, contrast, noise, radius, is_slender))
 
 
 def _look_around(field: Field, indices: np.ndarray, height: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -9,19 +9,16 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import ndimage
 
-from shollkit.tracing.filters import block_means, blur, gaussian_weights, opening, weighted_sum
+from shollkit.tracing.background import TILE, background_and_noise, grain_of, sampled_planes
+from shollkit.tracing.filters import block_means, blur, gaussian_weights, weighted_sum
 
 MARGIN = 12  # voxels around each plane, so that looking sideways from a voxel needs no bounds check
-TILE = 4  # voxels a side, of the squares that share one background and noise level
 FWHM = 2.355  # a Gaussian's width at half height, in sigmas
 
-_BACKGROUND_WIDTH = 10.0  # µm; what is wider than this is not a neurite
-_LARGEST_SIGMA = 1.0  # voxels; finer images are binned until the smoothing is one to two times this
+_LEAST_SIGMA = 0.7  # voxels
+_FEWEST_VOXELS = 8  # along an axis, after binning
 _MASK_VOXEL = 0.4  # µm; finer masks are binned, so that the widest neurite fits in the margin
-_NOISE_PLANES = 5
-_LEAST_NOISE = 0.002  # of the highest signal, for images that have no noise
 
 Grey = Callable[[np.ndarray], np.ndarray]
 
@@ -80,26 +77,15 @@ def grey_field(planes: np.ndarray, grey: Grey, spacing: np.ndarray, width: float
     """Prepare grey levels for neurites that look `width` µm wide."""
     # The filter that best lifts a line out of noise has the line's own profile. Microscopes blur twice as far along z.
     sigma = width / FWHM / spacing * [2, 1, 1]
-    bins = np.maximum(sigma / _LARGEST_SIGMA, 1).astype(int)
-    bins = np.minimum(bins, np.maximum(np.array(planes.shape[:3]) // 8, 1))
-    sigma = np.clip(sigma / bins, [0, 0.7, 0.7], 2 * _LARGEST_SIGMA)
+    bins = np.clip(sigma.astype(int), 1, np.maximum(np.array(planes.shape[:3]) // _FEWEST_VOXELS, 1))
+    sigma = np.clip(sigma / bins, [0, _LEAST_SIGMA, _LEAST_SIGMA], 2)
     padded = _smoothed(planes, grey, bins, sigma)
-    levels = padded[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
-    voxel = spacing * bins
-    reach = max(2, round(_BACKGROUND_WIDTH / 2 / TILE / voxel[2]))
-    tiles = np.stack([block_means(plane, (TILE, TILE)) for plane in levels])
-    background = np.stack([blur(plane, (1, 1)) for plane in opening(tiles, reach)])
+    levels, voxel = padded[:, MARGIN:-MARGIN, MARGIN:-MARGIN], spacing * bins
 
-    sampled = np.unique(np.linspace(0, len(levels) - 1, _NOISE_PLANES + 2)[1:-1].round().astype(int))
-    grain = np.mean([_grain(grey(planes[z * bins[0]]), bins[1:]) for z in sampled], axis=0)
-    offset, noise, pixel_noise = _noise(levels[sampled], background[sampled], grain)
-    background += offset
-    least = _LEAST_NOISE * float(levels.max() - np.median(background[sampled]))
-    noise = np.maximum(noise, max(least, 1e-20)).astype(np.float32)
-    pixel_noise = max(pixel_noise, least, 1e-20)
+    sampled = sampled_planes(len(levels))
+    grain = np.mean([grain_of(grey(planes[z * bins[0]]), bins[1:]) for z in sampled], axis=0)
+    background, noise, pixel_noise = background_and_noise(levels, voxel[2], grain)
     noise = noise * _mirror_gain(len(levels), sigma[0])[:, None, None]
-    for plane in zip(background, tiles, noise, strict=True):
-        _level_out(*plane)
     return Field(padded, background, noise, pixel_noise, voxel, spacing * (bins - 1) / 2, sigma, is_mask=False)
 
 
@@ -138,40 +124,8 @@ def _smoothed(planes: np.ndarray, grey: Grey, bins: np.ndarray, sigma: np.ndarra
         plane = weighted_sum([blurred(near) for near in mirrored[z : z + len(weights)]], weights)
         padded[z] = np.pad(plane, MARGIN, mode="edge")
     # Looking past the top or the bottom of the stack ends on one of these two corners, and sees darkness.
-    padded.flat[0] = padded.flat[-1] = padded.min()
+    padded.flat[0] = padded.flat[-1] = min(padded[0].min(), padded[-1].min())
     return padded
-
-
-def _grain(plane: np.ndarray, bins: np.ndarray) -> np.ndarray:
-    """Each tile's pixel noise, by a filter that is blind to slopes and nearly so to lines (Immerkær 1996)."""
-    curvature = np.diff(np.diff(np.pad(plane, 1, mode="reflect"), 2, axis=0), 2, axis=1)
-    return block_means(np.abs(curvature), (TILE * bins).tolist()) * np.sqrt(np.pi / 2) / 6
-
-
-def _noise(levels: np.ndarray, background: np.ndarray, grain: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """How far the opening lies below the true background, the noise left after smoothing, and the pixels' noise.
-
-    The grain says how noise varies over the image. Its size is measured after smoothing, since neighbouring pixels'
-    noise is often correlated.
-    """
-    live = grain > 0
-    if live.mean() < 0.25:  # a drawing, or an image whose background was set to 0
-        return np.zeros_like(grain), np.zeros_like(grain), 0.0
-    typical = float(np.median(grain[live]))
-    coarse = ndimage.median_filter(block_means(grain, (3, 3)), 3)
-    local = blur(coarse.repeat(3, axis=0).repeat(3, axis=1), (2, 2))[: len(grain), : grain.shape[1]]
-    relative = np.maximum(local / typical, 0.8)
-
-    samples = levels[:, 1::TILE, 1::TILE]
-    tiles = np.s_[: samples.shape[1], : samples.shape[2]]
-    rise = ((samples - background[:, *tiles]) / relative[tiles])[:, live[tiles]]
-    if not rise.size:
-        return np.zeros_like(grain), np.zeros_like(grain), typical
-    # Cells only add light, so the darker half tells the noise. A second look leaves out what is plainly a cell.
-    for _ in range(2):
-        low, middle = np.quantile(rise, [0.1587, 0.5])
-        rise = rise[rise <= middle + 3 * (middle - low)]
-    return middle * relative, (middle - low) * relative, typical
 
 
 def _mirror_gain(depth: int, sigma: float) -> np.ndarray:
@@ -180,10 +134,3 @@ def _mirror_gain(depth: int, sigma: float) -> np.ndarray:
     sources = sliding_window_view(np.pad(np.arange(depth), len(weights) // 2, mode="symmetric"), len(weights))
     gain = np.array([np.linalg.norm(np.bincount(planes, weights)) for planes in sources], np.float32)
     return gain / gain[depth // 2]
-
-
-def _level_out(background: np.ndarray, tiles: np.ndarray, noise: np.ndarray) -> None:
-    """Move the background to the mean of the empty tiles nearby: noise drags an opening down, but less so on slopes."""
-    rise = tiles - background
-    empty = (np.abs(rise) < 1.5 * noise).astype(np.float32)
-    background += blur(rise * empty, (3, 3)) / (blur(empty, (3, 3)) + 0.05)

@@ -48,22 +48,22 @@ def block_means(plane: np.ndarray, block: Sequence[int]) -> np.ndarray:
     return sum(strips[:, shift::columns] for shift in range(columns)) / np.float32(rows * columns)
 
 
-def opening(planes: np.ndarray, reach: int) -> np.ndarray:
-    """Each plane without the bright things that are narrower than 2 * reach + 1 pixels. Steps and slopes stay."""
+def opening(plane: np.ndarray, reach: int) -> np.ndarray:
+    """The plane without the bright things that are narrower than 2 * reach + 1 pixels. Steps and slopes stay."""
     # The window may hang over the edge, or a background that rises towards the edge would be cut off.
-    padded = np.pad(planes, [(0, 0), (2 * reach, 2 * reach), (2 * reach, 2 * reach)], mode="edge")
+    padded = np.pad(plane, 2 * reach, mode="edge")
     return _running(np.maximum, _running(np.minimum, padded, 2 * reach + 1), 2 * reach + 1)
 
 
-def _running(extreme: np.ufunc, planes: np.ndarray, size: int) -> np.ndarray:
-    """The extreme of each square of `size` pixels that fits in the planes, by doubling the window."""
+def _running(extreme: np.ufunc, plane: np.ndarray, size: int) -> np.ndarray:
+    """The extreme of each square of `size` pixels that fits in the plane, by doubling the window."""
     covered = 1
     while covered < size:
         shift = min(covered, size - covered)
-        planes = extreme(planes[:, :-shift], planes[:, shift:])
-        planes = extreme(planes[:, :, :-shift], planes[:, :, shift:])
+        plane = extreme(plane[:-shift], plane[shift:])
+        plane = extreme(plane[:, :-shift], plane[:, shift:])
         covered += shift
-    return planes
+    return plane
 
 
 def eroded(plane: np.ndarray, step: int) -> np.ndarray:

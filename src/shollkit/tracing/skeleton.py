@@ -12,6 +12,8 @@ from shollkit.tracing.crests import Crests
 
 _NEIGHBOURS = 2.3  # voxels between two points of one line
 _LEAST_COVER = 1.8  # voxels; a point this near to a line is part of it
+_SPUR = 1.0
+_LEAST_WORTH3 = 2.0
 _LEAST_WORTH = 2.0  # of a loose piece
 
 
@@ -38,6 +40,14 @@ class Network:
 
     def without_edges(self, dropped: np.ndarray) -> "Network":
         return replace(self, edges=self.edges[~dropped], gap=self.gap[~dropped], dark=self.dark[~dropped])
+
+    def with_bridges(self, ends: np.ndarray, gap: np.ndarray, dark: np.ndarray) -> "Network":
+        """The network with more edges. Of several between the same two points, the cheapest stays."""
+        edges = np.sort(np.vstack([self.edges, ends]), axis=1)
+        gap, dark = np.append(self.gap, gap), np.append(self.dark, dark)
+        order = np.argsort(gap, kind="stable")
+        kept = order[np.unique(edges[order] @ [len(self.points), 1], return_index=True)[1]]
+        return replace(self, edges=edges[kept], gap=gap[kept], dark=dark[kept])
 
     @cached_property
     def neighbours(self) -> list[list[int]]:
@@ -68,8 +78,8 @@ def thin(crests: Crests, worth: np.ndarray, voxel: np.ndarray, min_branch: float
         farthest_first = np.argsort(-sum_to_root(parent, step * (1 + 0.1 * worth)), kind="stable")
         roots = farthest_first[np.unique(piece[farthest_first], return_index=True)[1]]
     gathered = sum_to_root(parent, step * worth.clip(0))
-    promising = gathered[roots][piece] >= _LEAST_WORTH
-    joined_to = _peel(crests, grid, parent, farthest_first[promising[farthest_first]], voxel[2], min_branch)
+    promising = gathered[roots][piece] >= (_LEAST_WORTH if np.ptp(grid[:, 0]) == 0 else _LEAST_WORTH3)
+    joined_to = _peel(crests, grid, parent, farthest_first[promising[farthest_first]], voxel[2], _SPUR * voxel[2])
 
     kept = np.array(sorted(joined_to), np.intp)
     links = np.array([link for link in joined_to.items() if link[1] != NO_PARENT], np.intp).reshape(-1, 2)

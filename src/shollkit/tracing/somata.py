@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from shollkit.tracing.field import TILE, Field
+from shollkit.tracing.background import TILE
+from shollkit.tracing.field import Field
 from shollkit.tracing.filters import block_means, eroded, opening
 
 _LARGEST_RADIUS = 25.0  # µm
@@ -94,12 +95,14 @@ class Blobs:
     def _without_background(self) -> np.ndarray:
         """The planes in coarse pixels, less a background that is too smooth to follow a soma."""
         field = self.field
-        wide = opening(field.background, round(_LARGEST_RADIUS / TILE / field.voxel[2]) + 1)
+        reach = round(_LARGEST_RADIUS / TILE / field.voxel[2]) + 1
         shape = -(-np.array(field.levels.shape[1:]) // self.block)
         rows, columns = (np.arange(length) * self.block // TILE for length in shape)
-        planes = np.empty((len(wide), *shape), np.float32)
+        planes = np.empty((len(field.levels), *shape), np.float32)
         for z, plane in enumerate(field.levels):
-            planes[z] = block_means(plane, (self.block, self.block)) - wide[z][rows][:, columns]
+            planes[z] = (
+                block_means(plane, (self.block, self.block)) - opening(field.background[z], reach)[rows][:, columns]
+            )
         return planes
 
     def _worn(self, plane: np.ndarray) -> np.ndarray:

@@ -12,13 +12,17 @@ from itertools import pairwise
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from shollkit.tracing.bridges import corners
 from shollkit.tracing.skeleton import Network
 
 _KNOT_WIDTHS = 2.0  # a segment shorter than so many neurite widths has no direction of its own
 _KNOT_JUNCTIONS = 6
 _HEADING_POINTS = 12
 _PAIRED_BEND = 1.2  # radians; ends that meet at more than this are not one neurite
+_GAP_BEND = 0.05  # radians that a unit of gap counts as
 _SHARED_BEND = 0.9  # radians; the most by which a neurite turns to run along another
+_DIMMING_BEND = 0.3
+_DOUBLE = 0.3
 _LONGEST_SHARED = 50.0  # µm
 
 
@@ -34,14 +38,16 @@ class Passage:
 class Strands:
     """The segments of a network, the passages between their ends, and the ends that continue each other."""
 
-    def __init__(self, network: Network, stops: set[int]) -> None:
+    def __init__(self, network: Network, stops: set[int], min_branch: float = 2.0) -> None:
         """Segments also end at the points in `stops`, which never lie inside a knot."""
-        self.network = network
+        self.network, self.min_branch = network, min_branch
         bridges = np.flatnonzero(network.gap)
         self.gaps: dict[tuple[int, int], float] = {}
         for (a, b), gap in zip(network.edges[bridges].tolist(), network.gap[bridges].tolist(), strict=True):
             self.gaps[a, b] = self.gaps[b, a] = gap
-        self.segments, inner = self._tie_knots(self._chains(stops | {a for a, _ in self.gaps}), stops)
+        self.segments, inner = self._tie_knots(
+            self._chains(stops | {a for a, _ in self.gaps} | set(corners(network)[0][:, 0].tolist())), stops
+        )
         self.ends_at: dict[int, list[int]] = defaultdict(list)
         for end in range(2 * len(self.segments)):
             self.ends_at[self.points_from(end)[0]].append(end)
@@ -93,6 +99,15 @@ class Strands:
             small = (first, chain[1]) in self.gaps or lengths[index] < _KNOT_WIDTHS * width
             between = all(len(network.neighbours[point]) > 1 and point not in stops for point in (first, last))
             room = knots.connected(first, last) or knots.subset_size(first) + knots.subset_size(last) <= _KNOT_JUNCTIONS
+            degrees = sorted(len(network.neighbours[point]) + 2 * (point in stops) for point in (first, last))
+            if (
+                degrees[0] == 1
+                and len(chain) < 9
+                and min(len(network.neighbours[first]), len(network.neighbours[last])) == 1
+                and max(len(network.neighbours[first]), len(network.neighbours[last])) > 2
+                and lengths[index] < width / 2 + self.min_branch
+            ):
+                continue
             if small and between and room:
                 knots.merge(first, last)
                 inner[first].append(chain)
@@ -109,7 +124,8 @@ class Strands:
         grid = self.network.grid[samples]
         self.heading = (grid[:, 4:].mean(axis=1) - grid[:, :3].mean(axis=1)).tolist()
         self.anchor = grid[:, 2:].mean(axis=1).tolist()
-        self.brightness = np.log(np.median(self.network.points.height[samples[:, 2:]], axis=1)).tolist()
+        self.light = self.network.points.height * self.network.points.radius
+        self.brightness = np.log(np.median(self.light[samples[:, 2:]], axis=1)).tolist()
 
     def _passages_from(self, end: int, inner: dict[int, list[list[int]]]) -> dict[int, Passage]:
         start = self.points_from(end)[0]
@@ -135,7 +151,7 @@ class Strands:
         return math.pi - angle(self.heading[leaving], chord) + angle(chord, self.heading[entering])
 
     def _mismatch(self, a: int, b: int, passage: Passage) -> float:
-        return passage.bend + 0.3 * abs(self.brightness[a] - self.brightness[b]) + 0.03 * passage.gap
+        return passage.bend + _DIMMING_BEND * abs(self.brightness[a] - self.brightness[b]) + _GAP_BEND * passage.gap
 
     def _pair(self, candidates: list[tuple[float, int, int]]) -> list[tuple[int, int]]:
         pairs = []
@@ -151,7 +167,7 @@ class Strands:
                 (self._mismatch(a, b, passage), a, b)
                 for a, passages in enumerate(self.passages)
                 for b, passage in passages.items()
-                if a < b and (passage.bend < _PAIRED_BEND or len(passages) == 1)
+                if a < b and (passage.bend + _GAP_BEND * passage.gap < _PAIRED_BEND or len(passages) == 1)
             ]
         )
 
@@ -162,7 +178,7 @@ class Strands:
             if start in self.partner:
                 continue
             for entered, passage in passages.items():
-                if passage.bend < _SHARED_BEND:
+                if passage.bend + _GAP_BEND * passage.gap < _SHARED_BEND:
                     found.update(self._ways_out(start, entered))
         costs = [(passage.bend + 0.02 * self.length(passage.route), a, b) for (a, b), passage in found.items()]
         for a, b in self._pair(costs):
@@ -173,18 +189,29 @@ class Strands:
     def _ways_out(self, start: int, entered: int) -> dict[tuple[int, int], Passage]:
         """The free ends that a neurite could leave by, after it has turned from `start` into another one."""
         way_in = self.passages[start][entered]
-        route, ways = way_in.route, {}
+        route, ways, first = way_in.route, {}, entered
         while self.length(route := route + self.points_from(entered)[1:]) < _LONGEST_SHARED:
             passages = self.passages[entered ^ 1]
             for end, way_out in passages.items():
-                if end not in self.partner and end // 2 != start // 2 and way_out.bend < _SHARED_BEND:
+                if (
+                    end not in self.partner
+                    and end // 2 != start // 2
+                    and way_out.bend + _GAP_BEND * way_out.gap < _SHARED_BEND
+                ):
                     whole = route + way_out.route[1:]
-                    ways[start, end] = Passage(whole, self.gap_along(whole), (way_in.bend + way_out.bend) / 2)
+                    if self._is_double(whole, start, end, [self.partner.get(first), self.partner.get(entered ^ 1)]):
+                        ways[start, end] = Passage(whole, self.gap_along(whole), (way_in.bend + way_out.bend) / 2)
             if entered ^ 1 not in self.partner:
                 break
             entered = self.partner[entered ^ 1]
             route = route + passages[entered].route[1:]
         return ways
+
+    def _is_double(self, route: list[int], start: int, end: int, hosts: list[int | None]) -> bool:
+        """Whether a stretch is bright enough to hold the neurite from `start` to `end` as well as its own."""
+        guest = math.exp(min(self.brightness[start], self.brightness[end]))
+        host = min((math.exp(self.brightness[arm]) for arm in hosts if arm is not None), default=guest)
+        return bool(np.quantile(self.light[route], 0.3) > host + _DOUBLE * guest)
 
 
 def angle(a: list[float], b: list[float]) -> float:

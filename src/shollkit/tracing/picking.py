@@ -1,0 +1,92 @@
+"""From a click on the screen to a place on a tracing or in an image."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from shollkit.arbor import NO_PARENT, SOMA, Arbor
+from shollkit.image import Image
+
+
+@dataclass(frozen=True)
+class Sight:
+    """The line of sight through a click, in µm."""
+
+    origin: np.ndarray
+    direction: np.ndarray  # of length 1
+    reach: float  # how far from the line the click still hits something
+    depth: float = np.inf  # how far along the line things are visible, either side of the origin
+
+    def across(self, points: np.ndarray) -> np.ndarray:
+        """Where (n, 3) points appear, relative to the click."""
+        offset = points - self.origin
+        return offset - (offset @ self.direction)[..., None] * self.direction
+
+    def level_with(self, point: np.ndarray) -> np.ndarray:
+        """The place on the line that is as deep as `point`."""
+        return point - self.across(point)
+
+    def hits(self, point: np.ndarray, radius: float = 0) -> bool:
+        return bool(np.linalg.norm(self.across(point)) <= max(self.reach, radius))
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A place on a cell: on the edge into `node`, at `share` of the way from its parent."""
+
+    cell: int
+    node: int
+    share: float
+    xyz: np.ndarray
+    miss: float  # how far from the click it appears
+
+
+def nearest_spot(cells: Sequence[Arbor], sight: Sight) -> Spot | None:
+    """The visible place on any cell that appears nearest the click. Inside a soma, that is the soma."""
+    spots = [_nearest_on(index, cell, sight) for index, cell in enumerate(cells)]
+    return min((spot for spot in spots if np.isfinite(spot.miss)), key=lambda spot: spot.miss, default=None)
+
+
+def clicked_spot(cells: Sequence[Arbor], sight: Sight) -> Spot | None:
+    spot = nearest_spot(cells, sight)
+    return spot if spot and spot.miss <= sight.reach else None
+
+
+def clicked_point(image: Image, sight: Sight) -> np.ndarray | None:
+    """The point of the image that a click means: in a stack, the clearest one in sight. None outside the image."""
+    from shollkit.tracing.path import clearest_point
+
+    size = np.array([*image.spacing()[::-1], 1.0][:3])
+    corner = size * np.array([*image.shape[::-1], 1][:3])
+    if len(image.shape) == 2:
+        rise = sight.direction[2]
+        points = [sight.origin - sight.direction * sight.origin[2] / rise] if abs(rise) > 1e-3 else []
+    elif np.isfinite(sight.depth):
+        points = [sight.origin]
+    else:
+        half = np.linalg.norm(corner) / 2
+        stride = 0.7 / np.linalg.norm(sight.direction / size)
+        points = list(sight.level_with(corner / 2) + np.arange(-half, half, stride)[:, None] * sight.direction)
+    return clearest_point(image, np.reshape(points, (-1, 3)))
+
+
+def closest_shares(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """How far along each of (n, 3) segments it comes closest to the origin, from 0 to 1."""
+    along = end - start
+    return np.clip(-np.einsum("ij,ij->i", start, along) / np.maximum(np.einsum("ij,ij->i", along, along), 1e-300), 0, 1)
+
+
+def _nearest_on(index: int, cell: Arbor, sight: Sight) -> Spot:
+    soma = np.flatnonzero(cell.kind == SOMA)
+    if len(soma) and np.linalg.norm(sight.across(cell.center)) <= max(0.7 * cell.soma_radius, sight.reach / 2):
+        return Spot(index, int(soma[0]), 1.0, cell.xyz[soma[0]], 0.0)
+    parent = np.where(cell.parent == NO_PARENT, np.arange(len(cell)), cell.parent)
+    seen = sight.across(cell.xyz)
+    share = closest_shares(seen[parent], seen)
+    miss = np.linalg.norm(seen[parent] + share[:, None] * (seen - seen[parent]), axis=1)
+    depth = (cell.xyz - sight.origin) @ sight.direction
+    miss[(np.minimum(depth, depth[parent]) > sight.depth) | (np.maximum(depth, depth[parent]) < -sight.depth)] = np.inf
+    node = int(miss.argmin())
+    xyz = cell.xyz[parent[node]] + share[node] * (cell.xyz[node] - cell.xyz[parent[node]])
+    return Spot(index, node, float(share[node]), xyz, float(miss[node]))
