@@ -145,7 +145,9 @@ def test_a_stopped_run_keeps_its_work_and_the_last_results(images, stop):
     script = (
         "import shollkit, signal, sys, time\n"
         "def wait(done, total):\n"
-        "    if done: print(flush=True); signal.raise_signal(signal.SIGINT) if sys.argv[2] != 'kill' else time.sleep(99)\n"
+        "    if not done: return\n"
+        "    print(flush=True)\n"
+        "    time.sleep(99) if sys.argv[2] == 'kill' else signal.raise_signal(signal.SIGINT)\n"
         "shollkit.run(sys.argv[1], jobs=1, progress=wait)"
     )
     with subprocess.Popen([sys.executable, "-c", script, images, stop], stdout=subprocess.PIPE) as process:

@@ -37,7 +37,7 @@ def _queue_cluster(queue: str, jobs: int | None) -> Any:
 
     configured = dask.config.get(f"jobqueue.{queue}")
     options = {
-        "scheduler_options": {"dashboard_address": None} | configured.get("scheduler-options", {}),
+        "scheduler_options": {"dashboard_address": "127.0.0.1:0"} | configured.get("scheduler-options", {}),
         # Keys made for this run keep everyone else on the network from sending code to the workers.
         "security": True,
         "shared_temp_directory": configured.get("shared-temp-directory") or "~",

@@ -9,11 +9,11 @@ import pandas as pd
 
 from shollkit.errors import InputError
 from shollkit.io.columns import find_column
+from shollkit.io.sample_sheet import SETTING_COLUMNS
 from shollkit.measure.cell import CellMeasures
 from shollkit.measure.spheres import ON_SPHERE, ring_radii
 from shollkit.study.batch import Failed
 from shollkit.study.file_work import ScoredCell, ScoredFile
-from shollkit.study.sheet import SETTING_COLUMNS
 from shollkit.study.study import Study
 
 MAX_PROFILE_ROWS = 50_000_000

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from shollkit.errors import InputError, naming
 from shollkit.io.formats import kind_of
+from shollkit.io.sample_sheet import unlisted_files
 from shollkit.report.record import RunRecord
 from shollkit.report.results import write_results
 from shollkit.stats.analysis import Analysis
@@ -17,7 +18,6 @@ from shollkit.study.outcome import Run
 from shollkit.study.output import replacing
 from shollkit.study.review import orphaned_reviews
 from shollkit.study.scoring import score_study
-from shollkit.study.sheet import unlisted_files
 from shollkit.study.study import RESULTS_FOLDER, SHEET_FILE, Study, open_study
 from shollkit.study.table_run import run_table
 from shollkit.study.tracings import Tracings, exclusion_reason
@@ -58,10 +58,11 @@ def run(
         cells = study_cells(study, outcomes)
         analysis = _analysis(study, cells, failures)
         tracings = Tracings(study, out, {row: file.digest for row, file in scored.items()}, cells)
+        notes = _notes(study, scored)
         record = RunRecord(
             settings=asdict(study.settings),
             inputs={study.sources[row].file: file.digest for row, file in scored.items()},
-            notes=_notes(study, scored),
+            notes=notes,
             failures=failures,
             exclusions=_exclusions(study, cells),
             gallery=() if tables_only else tracings.gallery(),
@@ -71,8 +72,10 @@ def run(
         )
         tracings.write(folder / "tracings")
         write_results(analysis, folder, run=record, tables_only=tables_only)
+        if progress:  # the last chance to cancel and keep the old results
+            progress(len(scored) + len(failures), len(scored) + len(failures))
     traced = sum(file.traced_now for file in scored.values())
-    return Run(analysis, out, None if tables_only else out / "report.html", failures, traced, list(record.notes))
+    return Run(analysis, out, None if tables_only else out / "report.html", failures, traced, notes, cells)
 
 
 def _analysis(study: Study, cells: list[StudyCell], failures: dict[str, str]) -> Analysis:

@@ -7,9 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from shollkit.errors import InputError, naming
+from shollkit.io.sample_sheet import read_sheet, row_excluded, write_sheet
 from shollkit.settings.study import Settings
 from shollkit.study.config import SETTINGS_FILE, read_settings, write_settings
-from shollkit.study.sheet import read_sheet, row_center, row_excluded, row_reading, write_sheet
+from shollkit.study.sheet import row_center, row_reading
 from shollkit.study.source import Source, require_inside
 
 SHEET_FILE = "cells.csv"

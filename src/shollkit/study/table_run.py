@@ -18,7 +18,7 @@ from shollkit.study.source import Source
 def analyze_table(path: Path, settings: Settings) -> tuple[Analysis, list[str]]:
     """Read a table of counts, or a folder of exports with its sample sheet. Also say how it was understood."""
     design = settings.design
-    others = (*design.above, *design.below, *design.covariates)
+    others = (*design.above, *design.below, *design.covariates, *design.batches)
     table = read_counts(path, replace(settings.table, group=design.factors, animal=design.animal, others=others))
     with naming(path):
         return Analysis(table, design, settings.statistics, measures=settings.measures), list(table.attrs["notes"])
