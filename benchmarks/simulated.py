@@ -23,6 +23,7 @@ class Scenario:
     cell_spread: tuple[float, ...] = ()
     sexes: bool = False
     sides: int = 1  # levels of the factor `side`, which varies within an animal
+    side_effect: tuple[float, float, float] = (0, 0, 0)
     lost_sides: float = 0  # the chance that an animal lacks a side, past the first three animals
     litters: str = ""  # "nested" in the groups, or "shared" between them
     images: tuple[int, int] | None = None  # the fewest and most in an animal
@@ -77,6 +78,7 @@ class Scenario:
             fewest, most = self.cells[group % len(self.cells)]
             for side in set(range(self.sides)) - {lost}:
                 response = own + rng.normal(0, self.animal_sd * 2 / 3, 3) * (self.sides > 1)
+                response += np.multiply(self.side_effect, side > 0)
                 for image in range(rng.integers(self.images[0], self.images[1] + 1) if self.images else 1):
                     local = response + rng.normal(0, self.animal_sd, 3) * bool(self.images)
                     for cell in range(rng.integers(fewest, most + 1)):

@@ -45,7 +45,7 @@ class Design(Section):
         for name in roles:
             if roles.count(name) > 1:
                 raise InputError(
-                    f"'{name}' has two roles in the design; name it as only one of group, covariates, batches, above and below"
+                    f"'{name}' has two roles; name it as only one of group, covariates, batches, above and below"
                 )
 
     @property

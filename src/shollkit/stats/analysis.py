@@ -64,14 +64,14 @@ class Analysis:
     ) -> None:
         self.settings = settings or Statistics()
         self._profiles = table if isinstance(table, Profiles) else read_profiles(table, design, self.settings.response)
-        layout = self._profiles.layout
+        self.layout = layout = self._profiles.layout
         self.design = layout.design
         self.factors = list(layout.levels)
         self.levels = layout.levels  # for each factor, with the reference first
         self.radii = self._profiles.radii
         self.counts = self._profiles.values  # (cells, radii), NaN where missing
 
-        self._measures = measures
+        self.measures = measures or Measures()
         self._given = None if metrics is None else cell_table.aligned(self._profiles, metrics)
         self._ranges = Ranges(self._profiles, self.settings)
         self._model = Model(layout, self.settings)
@@ -86,12 +86,12 @@ class Analysis:
 
     @cached_property
     def groups(self) -> list[str]:
-        layout = self._profiles.layout
+        layout = self.layout
         return [layout.group_names[code] for code in np.unique(layout.group)]
 
     @cached_property
     def summary(self) -> str:
-        return wording.design_summary(self._profiles.layout)
+        return wording.design_summary(self.layout)
 
     @cached_property
     def method(self) -> list[str]:
@@ -99,7 +99,7 @@ class Analysis:
 
     @cached_property
     def warnings(self) -> list[str]:
-        cautions = design_cautions(self._profiles.layout, self._facts)
+        cautions = design_cautions(self.layout, self._facts)
         return cautions + data_cautions(self._ranges, self._model, self._facts)
 
     @property
@@ -108,9 +108,13 @@ class Analysis:
         return "ln(mean count)" if self.settings.model in COUNT_MODELS else SCALES[self.settings.transform]
 
     @property
+    def whole_radii(self) -> np.ndarray:
+        """The radii of level, shape, sums and areas."""
+        return self.radii[self._ranges.whole]
+
+    @property
     def tested_range(self) -> tuple[float, float]:
-        """The first and last radius of level, shape, sums and areas."""
-        radii = self.radii[self._ranges.whole]
+        radii = self.whole_radii
         return (float(radii[0]), float(radii[-1])) if len(radii) else (np.nan, np.nan)
 
     @property
@@ -137,7 +141,7 @@ class Analysis:
         stems = pd.to_numeric(self._facts["stems"], errors="coerce").to_numpy(float) if "stems" in self._facts else None
         limited = self._profiles.cut.any() and self._ranges.whole.any()
         up_to = self.tested_range[1] if limited else np.inf
-        measured = profile_measures(self.radii, self._ranges.values, self._measures, stems=stems, up_to=up_to)
+        measured = profile_measures(self.radii, self._ranges.values, self.measures, stems=stems, up_to=up_to)
         return _side_by_side(self.cells, self._facts, pd.DataFrame(measured))
 
     @cached_property
@@ -173,10 +177,10 @@ class Analysis:
     @cached_property
     def pairwise(self) -> pd.DataFrame:
         """q is corrected over all of a term's contrasts, separately for the radii, the level and the endpoints."""
-        pairs, parts = self._profiles.layout.coding.pairs, []
+        pairs, parts = self.layout.coding.pairs, []
         for name in dict.fromkeys(pair.name for pair in pairs):
             own = [pair for pair in pairs if pair.name == name]
-            for family in self._families:
+            for family in self.families:
                 tests = [family.fitted.test(pair) for pair in own]
                 q = adjust(np.concatenate([test["p"] for test in tests]), method_for_lists(self.settings.correction))
                 for pair, test, own_q in zip(own, tests, np.split(q, len(own)), strict=True):
@@ -207,11 +211,11 @@ class Analysis:
 
     @cached_property
     def icc(self) -> pd.DataFrame:
-        return clustering.icc_table(self._model, self._families)
+        return clustering.icc_table(self._model, self.families)
 
     @cached_property
     def naive(self) -> pd.DataFrame:
-        return clustering.naive_table(self._model, self._families)
+        return clustering.naive_table(self._model, self.families)
 
     @cached_property
     def influence(self) -> pd.DataFrame:
@@ -229,12 +233,12 @@ class Analysis:
         return sensitivity_table(self, self._profiles)
 
     @property
-    def _families(self) -> list[Outcomes]:
+    def families(self) -> list[Outcomes]:
         return [self._along.outcomes, self._whole.level, self._endpoints.outcomes]
 
     def _per_cell(self, columns: dict[str, np.ndarray]) -> pd.DataFrame:
         names = {name: self._profiles.identity[name] for name in ("animal", "cell")}
-        return pd.DataFrame(self._profiles.layout.describe() | names | columns)
+        return pd.DataFrame(self.layout.describe() | names | columns)
 
 
 def _side_by_side(*tables: pd.DataFrame) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from shollkit.settings.design import Design
 from shollkit.stats.cautions import design_cautions
 from shollkit.stats.labels import counted, one_of_each, read_labels, spelt_as_in, strays
 from shollkit.stats.layout import Layout
+from shollkit.stats.wording import design_summary
 
 MOST_GROUPS = 64
 MOST_COVARIATE_COLUMNS = 200
@@ -18,12 +19,21 @@ MOST_COVARIATE_COLUMNS = 200
 
 def check_sheet(table: pd.DataFrame, design: Design) -> list[str]:
     """Check a table with a row per file or cell, before any tracing. Returns what the user should know."""
+    layout = _sheet_layout(table, design)
+    check_layout(layout)
+    return design_cautions(layout, table)
+
+
+def sheet_summary(table: pd.DataFrame, design: Design, row: str = "cell") -> str:
+    """Such as '2 groups, 10 animals, 55 files', where `row` says what a row is."""
+    return design_summary(_sheet_layout(table, design), row)
+
+
+def _sheet_layout(table: pd.DataFrame, design: Design) -> Layout:
     if table.empty:
         raise InputError("the sample sheet has no rows to analyse")
     design = spelt_as_in(table, design)
-    layout = Layout.of(design, {name: read_labels(table[name]) for name in design.columns})
-    check_layout(layout)
-    return design_cautions(layout, table)
+    return Layout.of(design, {name: read_labels(table[name]) for name in design.columns})
 
 
 def check_layout(layout: Layout) -> None:

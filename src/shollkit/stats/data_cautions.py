@@ -72,7 +72,7 @@ def _cut_cells(ranges: Ranges) -> Iterator[str]:
         rule = f"Only radii where at most {ranges.settings.max_cut_share:.0%} of all cells are cut are tested"
     else:
         rule = "Every ring that leaves its image is dropped"
-    yield f"{is_cut.sum():,} of {len(is_cut):,} cells are cut by the edge of their image. {rule}, and reach is censored."
+    yield f"{is_cut.sum():,} of {len(is_cut):,} cells leave their image, and are cut. {rule}, and reach is censored."
     if np.ptp(means_by(combine(layout.group), is_cut[:, None])[0]) > _UNEVEN_CUT_SHARE:
         yield (
             f"More cells are cut in one group ({_by_group(layout, is_cut, '.0%')}), so its outer counts are too low. "
@@ -109,7 +109,7 @@ def _signal(model: Model, cells: pd.DataFrame) -> Iterator[str]:
     for term in model.layout.coding.terms[: len(model.layout.levels)]:
         if fitted.test(term)["p"][0] < 0.05 or fitted.notes[0] == "nothing varies inside the groups":
             yield (
-                f"Signal quality differs with {term.name} (signal-to-noise ratio, {_by_group(model.layout, snr, '.1f')})"
+                f"Signal quality differs with {term.name} (signal to noise, {_by_group(model.layout, snr, '.1f')})"
                 ". Faint neurites are missed more often, which can look like less branching. Review the tracings."
             )
 

@@ -36,9 +36,9 @@ def influence_table(profiles: Profiles, level: Outcomes) -> pd.DataFrame:
     if not level.fitted.usable.all():
         return stacked([], _COLUMNS)
     layout, parts = profiles.layout, []
-    distance = np.abs(level.values - level.fitted.predicted()[0])
-    animal_distance = np.abs(means_by(layout.animal.codes, level.values - level.fitted.predicted()[0])[0])
-    pull = distance[:, 0] / np.bincount(layout.unit)[layout.unit]
+    distance = level.values - level.fitted.predicted()[0]
+    animal_distance = np.abs(means_by(layout.animal.codes, distance)[0])
+    pull = np.abs(distance[:, 0]) / np.bincount(layout.unit)[layout.unit]
     candidates = (
         ("animal", layout.animal.codes, layout.animal.names, animal_distance[:, 0]),
         ("cell", np.arange(len(pull)), profiles.full_names, pull),
@@ -50,10 +50,11 @@ def influence_table(profiles: Profiles, level: Outcomes) -> pd.DataFrame:
             estimates, without = level.fitted.estimates, refitted.estimates
             shift = np.full(len(chosen), np.nan)
             if estimates is not None and without is not None:
-                scale = refitted.scale[refitted.usable, None] / level.fitted.scale
-                change = (without.coefficients * scale - estimates.coefficients) @ term.hypothesis.T
-                root = np.linalg.cholesky(term.hypothesis @ estimates.covariance[0] @ term.hypothesis.T)
-                change = np.linalg.solve(root, change.T)
+                scale = level.fitted.scale / refitted.scale[refitted.usable, None]
+                change = (without.coefficients - estimates.coefficients * scale) @ term.hypothesis.T
+                # An odd animal inflates the standard error, so the one without it is the yardstick.
+                root = np.linalg.cholesky(term.hypothesis @ without.covariance @ term.hypothesis.T)
+                change = np.linalg.solve(root, change[..., None])[..., 0].T
                 shift[refitted.usable] = change[0] if len(change) == 1 else np.linalg.norm(change, axis=0)
             rows = {"name": np.array(names, object)[chosen], "shift": shift, "p_without": refitted.test(term)["p"]}
             rows["influential"] = np.abs(shift) > INFLUENTIAL_SHIFT[unit]

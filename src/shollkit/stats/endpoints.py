@@ -9,6 +9,7 @@ import pandas as pd
 
 from shollkit.errors import InputError
 from shollkit.io.columns import listing
+from shollkit.measure.names import ANGLES, CENSORED_WHEN_CUT
 from shollkit.stats.corrections import adjust, method_for_lists
 from shollkit.stats.frames import sample_columns, stacked
 from shollkit.stats.labels import column_of
@@ -50,6 +51,8 @@ class Endpoints:
             if wanted not in columns:
                 metrics = self.metrics()
                 name = column_of(metrics, wanted)
+                if name in ANGLES:
+                    raise InputError(f"{name} is an angle, which has no ordinary mean; test its strength instead")
                 columns.setdefault(name, numbers(metrics[name]))
         return columns
 
@@ -90,7 +93,7 @@ class Endpoints:
         scales = np.where(logs, np.where(self._has_zeros, "ln(x + 1)", "ln(x)"), "x").astype(object)
         any_cut = self.ranges.profiles.cut.any()
         censored = [
-            self.ranges.censored if name == "reach" else any_cut and name not in OF_PROFILES for name in self.raw
+            self.ranges.censored if name == "reach" else any_cut and name in CENSORED_WHEN_CUT for name in self.raw
         ]
         shared = sample_columns(self.model.layout, self._matrix) | {"censored": np.array(censored, bool)}
         shared["note"] = np.where(self._withheld, "too many cells are cut", fitted.notes)

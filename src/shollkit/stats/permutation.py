@@ -22,7 +22,10 @@ _LEAST_VARIANCE_SHARE = 0.01
 
 @dataclass(frozen=True)
 class Labelling:
-    """The items that carry a factor's labels: whole blocks, or a block's part in each level. Labels move within sets."""
+    """The items that carry a factor's labels: whole blocks, or a block's part in each level.
+
+    Labels move only within a set: a stratum of blocks, or one block.
+    """
 
     item: np.ndarray  # for each unit
     label: np.ndarray  # for each item
@@ -67,7 +70,7 @@ class Labelling:
         return max(min(ties, self.count) / self.count, 1 / settings.permutations)
 
     def relabellings(self, settings: Statistics, at_once: int) -> Iterator[np.ndarray]:
-        """(labellings, items) in batches: every labelling if they are few, else a sample. The true one is among them."""
+        """(labellings, items) in batches: all of them if they are few, else a sample. The true one is among them."""
         if self.count <= settings.permutations:
             each = [_arrangements(sizes) for sizes in self._sizes.tolist()]
             for start in range(0, self.count, at_once):

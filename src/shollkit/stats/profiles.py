@@ -8,6 +8,7 @@ import pandas as pd
 
 from shollkit.errors import InputError
 from shollkit.io.columns import listing
+from shollkit.io.zeros import fill_zeros
 from shollkit.settings.design import Design
 from shollkit.stats.checks import check_layout
 from shollkit.stats.labels import Labels, column_of, combine, one_of_each, read_labels, spelt_as_in, strays
@@ -72,6 +73,10 @@ def read_profiles(table: pd.DataFrame, design: Design, response: str) -> Profile
         raise InputError(f"two columns are named {listing(table.columns[table.columns.duplicated()])}; rename one")
     table = _with_standard_names(table, response)
     design = spelt_as_in(table, design)
+    if taken := [name for name in design.columns if name in ("radius", "intersections", "cut", response)]:
+        raise InputError(
+            f"'{taken[0]}' cannot be part of the design, as it belongs to the profiles; name another column"
+        )
     radius = numbers(table["radius"])
     if np.isnan(radius).any():
         table = table.dropna(how="all")
@@ -81,7 +86,8 @@ def read_profiles(table: pd.DataFrame, design: Design, response: str) -> Profile
     if not (radius >= 0).all():
         raise InputError("the column 'radius' has an empty or negative value; every row needs a radius in µm")
 
-    labels = {name: read_labels(table[name]) for name in design.columns}
+    by_row = Layout.of(design, {name: read_labels(table[name]) for name in design.columns})
+    labels = by_row.labels
     names = read_labels(table["cell"], tidy=False)
     keys = list(dict.fromkeys([*design.factors, *design.animal, *design.above, *design.below]))
     cell = combine(*(labels[name].codes for name in keys), names.codes)
@@ -89,14 +95,12 @@ def read_profiles(table: pd.DataFrame, design: Design, response: str) -> Profile
     for name in (*design.covariates, *design.batches):
         if len(odd := strays(labels[name].codes, cell)):
             raise InputError(f"'{name}' changes along cell {names.text[odd[0]]}; a covariate has one value for a cell")
-    layout = Layout.of(design, {name: column.take(first_rows) for name, column in labels.items()})
+    layout = by_row.take(first_rows)
     check_layout(layout)
 
     radii, ring = _rings(radius)
     _refuse_repeats(combine(cell, ring), layout.animal.take(cell), names, radius)
     if len(table) < len(first_rows) * len(radii):
-        from shollkit.io.zeros import fill_zeros
-
         # Some profiles end early. The filled table is read as it is, though its cells may still start late.
         tidy = table.assign(**{name: labels[name].text for name in labels}).assign(cell=names.text, radius=radii[ring])
         table = fill_zeros(tidy.assign(_cell=cell), [*keys, "cell"])

@@ -69,7 +69,7 @@ class Coding:
 
     @cached_property
     def pairs(self) -> list[Term]:
-        """Each pair of levels of a factor with more than two, and the first factor's pairs inside the others' levels."""
+        """Each pair of levels of a factor with more than two, and the first factor's pairs at the others' levels."""
         pairs = [
             self._term((factor,), words, {factor: weights})
             for factor, names in self.levels.items()

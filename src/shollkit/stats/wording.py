@@ -20,7 +20,7 @@ CORRECTION_NAMES = {
 }
 
 
-def design_summary(layout: Layout) -> str:
+def design_summary(layout: Layout, row: str = "cell") -> str:
     """Such as '2 groups, 10 animals, 66 cells'."""
     parts = [counted(len(np.unique(layout.group)), "group")]
     parts += [counted(len(layout.labels[name].names), name) for name in layout.design.above]
@@ -29,7 +29,7 @@ def design_summary(layout: Layout) -> str:
     for name in layout.design.below:
         codes = combine(codes, layout.labels[name].codes)
         parts.append(counted(codes.max() + 1, name))
-    return ", ".join([*parts, counted(len(layout.group), "cell")])
+    return ", ".join([*parts, counted(len(layout.group), row)])
 
 
 def method_sentences(model: Model) -> list[str]:
@@ -55,9 +55,11 @@ def method_sentences(model: Model) -> list[str]:
     return [
         *sentences,
         f"Tests were {sides}, with Welch–Satterthwaite degrees of freedom from the numbers of {noun}s.",
-        f"The radii to test were chosen without regard to group, and corrected by {CORRECTION_NAMES[settings.correction]}.",
+        "The radii to test were chosen without regard to group, and corrected by "
+        f"{CORRECTION_NAMES[settings.correction]}.",
         f"Overall level was tested on each cell's mean of {scale} over the radii. Shape was tested on the deviations "
-        f"from that mean, by an F test with variances from the {noun}s' own curves and Huynh–Feldt degrees of freedom.",
+        f"from that mean, by an F test with variances from the {noun}s' own curves and Greenhouse–Geisser "
+        "degrees of freedom.",
         f"Endpoints were tested with the same nesting, and corrected by "
         f"{CORRECTION_NAMES[method_for_lists(settings.correction)]}.",
     ]

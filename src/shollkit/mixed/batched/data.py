@@ -37,14 +37,6 @@ class Nesting:
         """(units, classes): 1 where the unit belongs to the class."""
         return (self.unit_class[:, None] == np.unique(self.unit_class)).astype(float)
 
-    def alike(self, variances: np.ndarray) -> np.ndarray:
-        """The (r, k) variances, with the unit classes given their mean, and the block classes theirs."""
-        classes, alike = self.membership.shape[1], variances.copy()
-        for kind in (alike[:, :classes], alike[:, classes:-1]):
-            if kind.size:
-                kind[:] = kind.mean(axis=1, keepdims=True)
-        return alike
-
     @cached_property
     def patterns(self) -> np.ndarray:
         """(k, b, m, m): what each unit variance, then each block variance, adds to a block's covariance."""

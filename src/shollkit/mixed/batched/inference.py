@@ -10,15 +10,15 @@ import numpy as np
 from scipy import special
 
 from shollkit.mixed.batched.data import Nesting, Summary
-from shollkit.mixed.batched.likelihood import Fits, Likelihood
+from shollkit.mixed.batched.likelihood import Likelihood
 from shollkit.mixed.batched.reml import maximize, variance_covariance
 
 # REML cannot take a variance below 0, so it overstates the error of units that happen to agree closely. The test uses
 # the unbounded estimate instead, but never less than this share of the bounded one.
-LEAST_VARIANCE_SHARE = 0.6
-# Welch's df are too many when a small group happens to look tight. 1/df may fall only this far below its value for
-# groups of equal variance.
-MOST_DF_GAIN = 0.05
+LEAST_VARIANCE_SHARE = 0.3
+# Welch's df are too many when a small class happens to look tight. So, for the df alone, a class's variance counts
+# 1 + DOUBT / (its df)² times. This changes nothing when the classes have equal numbers of units.
+DOUBT = 6
 
 _VALUES_AT_ONCE = 2_000_000
 
@@ -33,10 +33,9 @@ class Estimates:
     unbounded: np.ndarray  # (r, p, p): the same if variances could be negative
     weighting_error: np.ndarray  # (r, p, p)
     fitted: np.ndarray  # (r, units): each unit's predicted mean, random effects included
-    # For the df, the units of a class are given one size. The second axis has the fitted variances, then equal ones.
-    even_covariance: np.ndarray  # (r, 2, p, p)
-    even_slopes: np.ndarray  # (r, 2, k, p, p)
-    even_uncertainty: np.ndarray  # (r, 2, k, k)
+    even_covariance: np.ndarray  # (r, p, p); this and the next two are for the df, from `for_df`
+    even_slopes: np.ndarray  # (r, k, p, p)
+    even_uncertainty: np.ndarray  # (r, k, k)
 
 
 def fit_many(summary: Summary, nesting: Nesting) -> Estimates:
@@ -52,8 +51,8 @@ def _fit(summary: Summary, nesting: Nesting) -> Estimates:
     # One more scoring step, with no bounds. It is zero unless a variance lies on its bound.
     step = (uncertainty @ fits.score[..., None])[..., None]
     noise = fits.variances[:, -1:] / np.where(summary.size > 0, summary.size, np.inf)
-    even = _with_even_sizes(summary, nesting, fits.variances)
-    even_uncertainty = variance_covariance(even, np.repeat(held, 2, axis=0))
+    evened, doubted = for_df(summary, nesting, fits.variances)
+    even = Likelihood.of(evened, nesting).at(doubted)
     return Estimates(
         fits.variances,
         fits.coefficients,
@@ -61,23 +60,24 @@ def _fit(summary: Summary, nesting: Nesting) -> Estimates:
         fits.covariance + (step * fits.slopes).sum(axis=1),
         Likelihood.of(summary, nesting).weighting_error(fits, uncertainty),
         summary.mean - noise * fits.whitened[:, nesting.block, nesting.place],
-        *(part.reshape(-1, 2, *part.shape[1:]) for part in (even.covariance, even.slopes, even_uncertainty)),
+        even.covariance,
+        even.slopes,
+        variance_covariance(even, held),
     )
 
 
-def _with_even_sizes(summary: Summary, nesting: Nesting, variances: np.ndarray) -> Fits:
-    """Each response twice: at its own variances with one size in each class, then with all classes alike."""
+def for_df(summary: Summary, nesting: Nesting, variances: np.ndarray) -> tuple[Summary, np.ndarray]:
+    """The design from which the df are taken: one size for a class's units, and more variance in a small class.
+
+    Then the df count units, however many observations each has and even if a variance is estimated as 0.
+    """
     member, present = nesting.membership, summary.size > 0
-    twice = summary.take(np.repeat(np.arange(len(variances)), 2))
-    sizes, both = twice.size, np.repeat(variances, 2, axis=0)
-    sizes[::2] = present * ((summary.size @ member / np.maximum(present @ member, 1)) @ member.T)
-    sizes[1::2] = present * np.mean(summary.size, axis=1, where=present, keepdims=True)
-    both[1::2] = nesting.alike(variances)
-    return Likelihood.of(replace(twice, size=sizes), nesting).at(both)
-
-
-def capped_df(df: np.ndarray, df_if_alike: np.ndarray) -> np.ndarray:
-    return 1 / np.maximum(1 / df, 1 / df_if_alike - MOST_DF_GAIN)
+    units = np.maximum(present @ member, 2)
+    doubt = 1 + DOUBT / (units - 1) ** 2
+    doubt /= doubt.min(axis=1, keepdims=True)
+    doubted = variances.copy()
+    doubted[:, : member.shape[1]] *= doubt
+    return replace(summary, size=present * ((summary.size @ member / units / doubt) @ member.T)), doubted
 
 
 @dataclass(frozen=True)
@@ -104,14 +104,14 @@ def wald_test(estimates: Estimates, hypothesis: np.ndarray) -> Test:
     whiten = np.linalg.inv(root)
     shares, axes = np.linalg.eigh(whiten @ project(estimates.unbounded) @ whiten.mT)
     floored = (axes * np.maximum(shares, LEAST_VARIANCE_SHARE)[:, None]) @ axes.mT
-    widened = np.eye(q) + whiten @ project(estimates.weighting_error) @ whiten.mT / 2
+    # Applied from both sides, this adds twice the weighting error, as Kenward and Roger do.
+    widened = np.eye(q) + whiten @ project(estimates.weighting_error) @ whiten.mT
     covariance = root @ widened @ floored @ widened @ root.mT
 
-    relative = np.linalg.solve(project(estimates.even_covariance)[:, :, None], project(estimates.even_slopes))
+    relative = np.linalg.solve(project(estimates.even_covariance)[:, None], project(estimates.even_slopes))
     traces = np.einsum("...ii->...", relative)
-    products = traces[..., None] * traces[..., None, :] + np.einsum("rskij,rslji->rskl", relative, relative)
-    both = q * (q + 2) / (0.75 * (estimates.even_uncertainty * products).sum(axis=(2, 3)))
-    df = capped_df(both[:, 0], both[:, 1])
+    products = traces[:, :, None] * traces[:, None] + np.einsum("rkij,rlji->rkl", relative, relative)
+    df = q * (q + 2) / (0.75 * (estimates.even_uncertainty * products).sum(axis=(1, 2)))
 
     numerator = np.full(len(df), float(q))
     if q == 1:
@@ -119,5 +119,6 @@ def wald_test(estimates: Estimates, hypothesis: np.ndarray) -> Test:
         t = effect[:, 0] / se
         return Test(effect[:, 0], se, df, t, numerator, 2 * special.stdtr(df, -np.abs(t)))
     wald = (effect * np.linalg.solve(covariance, effect[..., None])[..., 0]).sum(axis=1)
-    f = wald / (q + 2 * q * (q - 1) / (3 * df))
+    # Welch's divisor, with a second-order term: without it, six groups of three reject 7.5% of the time.
+    f = wald / (q + 2 * q * (q - 1) / (3 * df) * (1 + (q + 1) / df))
     return Test(np.full(len(df), np.nan), np.full(len(df), np.nan), df, f, numerator, special.fdtrc(q, df, f))

@@ -11,8 +11,11 @@ import numpy as np
 from scipy import special
 
 from shollkit.mixed.batched.data import Nesting, Summary
-from shollkit.mixed.batched.inference import Test, capped_df
+from shollkit.mixed.batched.inference import Test, for_df
 from shollkit.mixed.batched.likelihood import Likelihood
+
+# An F distribution has too light a tail when one direction dominates the correlation. Simulation set this allowance.
+SPHERICITY_SHARE = 0.9
 
 
 def joint_test(summary: Summary, nesting: Nesting, variances: np.ndarray, hypothesis: np.ndarray) -> Test:
@@ -21,7 +24,6 @@ def joint_test(summary: Summary, nesting: Nesting, variances: np.ndarray, hypoth
     typical = variances.mean(axis=0, keepdims=True)
     common = replace(summary.take(slice(1)), size=size)
     weighted = _Regression.of(common, nesting, typical)
-    alike = _Regression.of(replace(common, size=(size > 0) * size[size > 0].mean()), nesting, nesting.alike(typical))
 
     responses = weighted.root @ np.moveaxis(nesting.by_block(summary.mean), 0, -1)
     scores = (weighted.basis.mT @ responses).sum(axis=0)
@@ -32,10 +34,10 @@ def joint_test(summary: Summary, nesting: Nesting, variances: np.ndarray, hypoth
     if not variance > 1e-20 * (responses**2).sum():
         return Test(*np.full((6, 1), np.nan))
 
-    df = capped_df(weighted.df(hypothesis), alike.df(hypothesis))
-    # How many independent responses the correlated ones are worth, with Huynh and Feldt's correction for few blocks.
-    seen = variance**2 / ((parts.T @ parts) ** 2).sum()
-    worth = np.clip(((df + 1) * seen - 2) / max(df - seen, 1), seen, len(variances))
+    evened, doubted = for_df(common, nesting, typical)
+    df = min(weighted.df(hypothesis), _Regression.of(evened, nesting, doubted).df(hypothesis))
+    # How many independent responses the correlated ones are worth (Greenhouse and Geisser).
+    worth = max(SPHERICITY_SHARE * variance**2 / ((parts.T @ parts) ** 2).sum(), 1)
     spread = np.linalg.svdvals(hypothesis @ weighted.to_coefficients) ** 2
     numerator = worth * spread.sum() ** 2 / (spread**2).sum()
     f = (effect**2).sum() / variance

@@ -1,0 +1,45 @@
+"""What a planned study is expected to show, and what it costs."""
+
+import math
+from dataclasses import dataclass
+
+from shollkit.errors import InputError
+from shollkit.settings.section import Section, require_positive, setting
+
+MOST_ANIMALS, MOST_CELLS, MOST_STUDIES = 500, 1000, 20_000
+
+
+@dataclass(frozen=True)
+class Power(Section):
+    effect: float | None = setting(
+        None, "The difference worth finding, on the scale of the test: 0.2 on ln(n + 1) is about 20% more."
+    )
+    animal_sd: float | None = setting(None, "The standard deviation between animals, on that scale.")
+    cell_sd: float | None = setting(None, "The standard deviation between an animal's cells, on that scale.")
+    outcome: str = setting("level", "What to take from a pilot: level, an endpoint such as auc, or a radius in µm.")
+    paired: bool = setting(
+        False, "Each animal gives cells to both groups. The SD between animals is then that of their responses."
+    )
+    target: float = setting(0.8, "The power wanted.")
+    alpha: float = setting(0.05, "The level of the test.")
+    animal_cost: float = setting(10.0, "The cost of one more animal, in any unit.")
+    cell_cost: float = setting(1.0, "The cost of imaging and tracing one more cell, in the same unit.")
+    most_animals: int | None = setting(None, "The most animals in a group to consider. By default, as many as needed.")
+    most_cells: int = setting(20, "The most cells of an animal in one group to consider.")
+    studies: int = setting(2000, "Simulated studies for each design.")
+    seed: int = setting(0, "The seed of the simulation.")
+
+    def __post_init__(self) -> None:
+        require_positive("the SD between cells", self.cell_sd)
+        require_positive("a cost", self.animal_cost, self.cell_cost)
+        if self.effect is not None and not (math.isfinite(self.effect) and self.effect):
+            raise InputError(f"the effect must be a number other than 0, not {self.effect:g}")
+        if self.animal_sd is not None and not 0 <= self.animal_sd < math.inf:
+            raise InputError(f"the SD between animals must be 0 or more, not {self.animal_sd:g}")
+        for name, example in (("target", 0.8), ("alpha", 0.05)):
+            if not 0 < getattr(self, name) < 1:
+                raise InputError(f"{name} must lie between 0 and 1, such as {example}, not {getattr(self, name):g}")
+        limits = {"most_animals": (2, MOST_ANIMALS), "most_cells": (1, MOST_CELLS), "studies": (100, MOST_STUDIES)}
+        for name, (least, most) in (limits | {"seed": (0, 2**32)}).items():
+            if (value := getattr(self, name)) is not None and not least <= value <= most:
+                raise InputError(f"{name.replace('_', ' ')} must be from {least} to {most:,}, not {value:,}")
