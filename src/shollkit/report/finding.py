@@ -6,7 +6,7 @@ import numpy as np
 
 from shollkit.report.level_sentences import level_sentences
 from shollkit.report.term_results import TermResults
-from shollkit.report.words import capitalized, joined, number
+from shollkit.report.words import joined, number
 from shollkit.stats.analysis import Analysis
 from shollkit.stats.labels import counted
 
@@ -33,7 +33,10 @@ def _finding(term: TermResults) -> Finding:
     else:
         sentences = [*level, _averaging(term), _total(term), shape, radii]
     detected = term.differs("level") or term.differs("shape")
-    sentences += [_disagreement(term), endpoints, "" if detected else _lead(term), _fragility(term)]
+    sentences += [_disagreement(term), endpoints, "" if detected else _lead(term)]
+    # A doubt about the headline belongs right under it.
+    doubted = detected and _flips(term, "level" if term.differs("level") else "shape")
+    sentences.insert(1 if doubted else len(sentences), _fragility(term))
     headline, *support = filter(None, sentences)
     return Finding(term.name, headline, support, detected)
 
@@ -128,7 +131,7 @@ def _endpoints(term: TermResults) -> str:
     start = f"After correction for {counted(tested, 'endpoint')},"
     if found.empty:
         return f"{start} none stood out."
-    names = found["endpoint"].map(term.words.endpoint)
+    names = found["endpoint"].map(term.words.endpoint) + np.where(found["censored"], " (censored)", "")
     if not term.is_pair:
         return f"{start} {term.subject} in {joined(names)}."
     sides = (("lower", names[found["estimate"] < 0]), ("higher", names[found["estimate"] > 0]))
@@ -142,13 +145,17 @@ def _lead(term: TermResults) -> str:
     return ""
 
 
+def _flips(term: TermResults, test: str) -> int:
+    """In how many of the other analyses the test of level or shape falls on the other side of alpha."""
+    others = term.rows("sensitivity").iloc[1:][f"{test}_p"].dropna()
+    return int(((others < term.alpha) != term.differs(test)).sum()) if np.isfinite(term.overall[test]["p"]) else 0
+
+
 def _fragility(term: TermResults) -> str:
-    """Whether the tests of level and shape survive other choices."""
-    others, turns = term.rows("sensitivity").iloc[1:], []
-    for name, test in term.overall.items():
-        flipped = int(((others[f"{name}_p"].dropna() < term.alpha) != term.differs(name)).sum())
-        if flipped and np.isfinite(test["p"]):
-            turns.append(f"the {name} {'is no longer' if term.differs(name) else 'becomes'} significant in {flipped}")
-    return (
-        capitalized(f"of {len(others)} other reasonable analyses, {joined(turns)}; see Sensitivity.") if turns else ""
-    )
+    turns = [
+        f"the {test} {'is no longer' if term.differs(test) else 'becomes'} significant in {flips}"
+        for test in term.overall
+        if (flips := _flips(term, test))
+    ]
+    others = len(term.rows("sensitivity")) - 1
+    return f"Of {others} other reasonable analyses, {joined(turns)}; see Sensitivity." if turns else ""

@@ -10,7 +10,7 @@ from shollkit.report.term_results import TermResults
 from shollkit.report.words import joined, number
 
 _MOST_PAIRS = 6
-_NOT_THE_SAME = "This does not show that the levels are the same"
+_NOT_THE_SAME = "This does not show that there is none"
 
 
 def level_sentences(term: TermResults) -> list[str]:
@@ -34,7 +34,7 @@ def _two_levels(term: TermResults) -> list[str]:
     return [
         f"No {kind} in the overall level of the Sholl profile was detected {pair} over {extent} ({_evidence(term)}).",
         f"{_NOT_THE_SAME}: {other} could be anywhere from {scale.span(level['lower'], level['upper'])} "
-        f"({term.words.coverage} CI; the estimate is {change}).",
+        f"than {reference} ({term.words.coverage} CI; the estimate is {change}).",
     ]
 
 
@@ -50,7 +50,8 @@ def _many_levels(term: TermResults) -> list[str]:
     ]
     return [
         f"No difference in the overall level of the Sholl profile was detected {where} ({_evidence(term)}).",
-        f"{_NOT_THE_SAME}. Against {term.levels[0]}, the {term.words.coverage} CIs still allow: {'; '.join(spans)}.",
+        f"{_NOT_THE_SAME}. Against {term.levels[0]}, the uncorrected {term.words.coverage} CIs allow: "
+        f"{'; '.join(spans)}.",
     ]
 
 
@@ -60,7 +61,9 @@ def _interaction(term: TermResults) -> list[str]:
     if np.isfinite(level["estimate"]):
         kind = "ratio of" if scale.is_log else "difference between"
         estimate, lower, upper = (number(scale.shown(level[name])) for name in ("estimate", "lower", "upper"))
-        evidence = f"{kind} the effects {estimate}, {term.words.coverage} CI {lower} to {upper}; {evidence}"
+        reference, other = term.analysis.levels[term.factors[1]]
+        effects = f"its effects in {other} and {reference}" if len(term.factors) == 2 else "its effects"
+        evidence = f"{kind} {effects}: {estimate}, {term.words.coverage} CI {lower} to {upper}; {evidence}"
     verb = "depended" if term.differs("level") else "was not shown to depend"
     claim = f"The effect of {term.factors[0]} on the overall level {verb} on {term.moderators} ({evidence})."
     if term.differs("level"):

@@ -11,8 +11,10 @@ from shollkit.report.page_tables import MOST_ROWS, PageTables, listing
 from shollkit.report.plates import Plate
 from shollkit.report.record import GALLERY_LIMIT, RunRecord
 from shollkit.report.templating import templates
-from shollkit.report.words import Words
+from shollkit.report.words import Words, abridged
 from shollkit.stats.analysis import Analysis
+
+_CAPTION_LETTERS = 24
 
 
 def report_html(analysis: Analysis, run: RunRecord, plates: dict[str, Plate]) -> str:
@@ -30,6 +32,8 @@ def report_html(analysis: Analysis, run: RunRecord, plates: dict[str, Plate]) ->
         exclusions=listing("Exclusions", ("File or cell", "Reason"), run.exclusions.items()),
         gallery=_gallery(analysis, run),
         gallery_is_sample=len(run.gallery) >= GALLERY_LIMIT,
+        animal_names=abridged((cell.animal for cell in run.gallery), _CAPTION_LETTERS),
+        cell_names=abridged((cell.arbor.name for cell in run.gallery), _CAPTION_LETTERS),
         tile_side=gallery.SIDE,
         svg_url=lambda svg: f"data:image/svg+xml;base64,{b64encode(svg).decode()}",
     )

@@ -1,6 +1,6 @@
 """The report's tables, as text ready to be set."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +12,7 @@ from shollkit.report.words import MISSING, Scale, Words, capitalized, number, p_
 from shollkit.stats.analysis import Analysis
 
 MOST_ROWS = 200
-_MOST_GROUP_COLUMNS = 4
+_MOST_GROUP_COLUMNS = 8
 _CORRECTIONS = {
     "bh": "BH",
     "by": "BY",
@@ -24,6 +24,8 @@ _CORRECTIONS = {
     "cluster": "Cluster",
 }
 
+Columns = Callable[[dict[str, Any]], dict[str, str]]  # a row of results -> heading -> text
+
 
 @dataclass(frozen=True)
 class Table:
@@ -32,6 +34,12 @@ class Table:
     names: int = 1  # how many of the first columns hold words and not numbers
     marked: list[bool] = field(default_factory=list)  # the rows to set in bold
     note: str = ""
+
+    @property
+    def headings(self) -> list[str]:
+        """Those of the columns that hold anything."""
+        every = dict.fromkeys(heading for row in self.rows for heading in row)
+        return [heading for heading in every if any(row.get(heading) for row in self.rows)]
 
 
 class PageTables:
@@ -57,50 +65,68 @@ class PageTables:
         tests += [row | {"test": f"level, AR(1) with ρ = {row['rho']:.2f}"} for row in _records(self.analysis.nested)]
         scale = self.words.level_scale
         rows = [
-            {"Term": self._term(row), "Test": row["test"]}
+            {"Term": self._name(row["term"]), "Test": row["test"]}
             | self._effect(row, scale)
             | {"Statistic": _statistic(row), "p": self._p(row["p"])}
             for row in tests
         ]
         marked = [row["p"] < self.alpha and "rho" not in row for row in tests]
-        return Table(f"Level and shape of {scale.name}", rows, 2, marked, self._direction())
+        return Table(f"Level and shape of {scale.name}", rows, 2, marked, self._overall_note())
 
     def per_radius(self) -> Iterator[Table]:
-        for term, own in self.analysis.per_radius.groupby("term", sort=False):
-            tested = _records(own[own["p"].notna()])
-            rows = [
-                {f"Radius ({self.words.radius_unit})": f"{row['radius']:g}"}
-                | self._means(row)
-                | self._test(row, self.words.radius_scale)
+        yield from self._by_term(
+            self.analysis.per_radius,
+            "Each radius",
+            lambda row: {f"Radius ({self.words.radius_unit})": f"{row['radius']:g}"},
+            lambda row: (
+                self._test(row, self.words.radius_scale)
                 | {"FDR": f"{row['fdr']:.0%}" if row["fdr"] > 0 else "", "Animals, cells": _sample(row)}
-                for row in tested
-            ]
-            radii = own["radius"].to_numpy()
-            untested = [
-                f"Not tested at {self.words.runs(radii, (own['note'] == why).to_numpy())}: {why}."
-                for why in own.loc[own["p"].isna(), "note"].unique()
-            ]
-            note = " ".join(["Means are of cells. FDR is the strictest of 5, 10 and 20% that q passes.", *untested])
-            yield Table(f"Each radius: {self._name(term)}", rows, 0, [row["q"] < self.alpha for row in tested], note)
+            ),
+            self._radius_notes,
+        )
 
     def endpoints(self) -> Iterator[Table]:
-        for term, own in self.analysis.endpoints.groupby("term", sort=False):
+        yield from self._by_term(
+            self.analysis.endpoints,
+            "Endpoints",
+            lambda row: {"Endpoint": self.words.endpoint_axis(row["endpoint"]) + (" †" if row["censored"] else "")},
+            lambda row: self._test(row, Scale(row["scale"]), mixed=True),
+            self._endpoint_notes,
+        )
+
+    def _by_term(
+        self,
+        results: pd.DataFrame,
+        title: str,
+        name: Columns,
+        test: Columns,
+        notes: Callable[[pd.DataFrame], list[str]],
+    ) -> Iterator[Table]:
+        """The means of two groups fit beside their tests. More get a table of their own."""
+        beside, names = len(self.analysis.groups) == 2, int("endpoint" in results)
+        for index, (term, own) in enumerate(results.groupby("term", sort=False)):
             tested = _records(own[own["p"].notna()])
-            rows = [
-                {"Endpoint": self.words.endpoint_axis(row["endpoint"]) + (" †" if row["censored"] else "")}
-                | self._means(row)
-                | self._test(row, Scale(row["scale"]), mixed=True)
-                for row in tested
-            ]
-            notes = ["Means are of cells."]
-            notes += ["× marks a ratio."] if any(row["scale"] != "x" for row in tested) else []
-            notes += ["† Censored: a lower bound in cut cells."] if any(row["censored"] for row in tested) else []
-            notes += [
-                f"{capitalized(self.words.endpoint(row['endpoint']))} was not tested: {row['note']}."
-                for row in _records(own[own["p"].isna()])
-            ]
-            marked = [row["q"] < self.alpha for row in tested]
-            yield Table(f"Endpoints: {self._name(term)}", rows, 1, marked, " ".join(notes))
+            if index == 0 and not beside:
+                yield Table(f"{title}: means of cells", [name(row) | self._means(row) for row in tested], names)
+            rows = [name(row) | (self._means(row) if beside else {}) | test(row) for row in tested]
+            note = " ".join(["Means are of cells."] * beside + notes(own))
+            yield Table(f"{title}: {self._name(term)}", rows, names, [row["q"] < self.alpha for row in tested], note)
+
+    def _radius_notes(self, rows: pd.DataFrame) -> list[str]:
+        untested = [
+            f"Not tested at {self.words.runs(rows['radius'].to_numpy(), (rows['note'] == why).to_numpy())}: {why}."
+            for why in rows.loc[rows["p"].isna(), "note"].unique()
+        ]
+        return ["FDR is the strictest of 5, 10 and 20% that q passes.", *untested]
+
+    def _endpoint_notes(self, rows: pd.DataFrame) -> list[str]:
+        tested = rows[rows["p"].notna()]
+        notes = ["× marks a ratio."] if ((tested["scale"] != "x") & tested["estimate"].notna()).any() else []
+        notes += ["† Censored: only a lower bound in cut cells."] if tested["censored"].any() else []
+        return notes + [
+            f"{capitalized(self.words.endpoint(row['endpoint']))} was not tested: {row['note']}."
+            for row in _records(rows[rows["p"].isna()])
+        ]
 
     def pairwise(self) -> Table:
         pairs = self.analysis.pairwise
@@ -169,7 +195,7 @@ class PageTables:
             | {"p of shape": self._p(row["shape_p"]), "Significant radii": str(row["significant_radii"])}
             for row in shown
         ]
-        return Table("Choices that change a finding", rows, 2, [row["same_finding"] for row in shown])
+        return Table("Choices that change a finding", rows, 2)
 
     def modes(self) -> Table:
         rows = [
@@ -180,7 +206,7 @@ class PageTables:
         return Table("Tests of the modes' scores (exploratory)", rows)
 
     def _test(self, row: dict[str, Any], scale: Scale, mixed: bool = False) -> dict[str, str]:
-        effect = self._effect(row, scale, mixed) if np.isfinite(row["estimate"]) else {}
+        effect = self._effect(row, scale, mixed)
         return effect | {"Statistic": _statistic(row), "p": self._p(row["p"]), "q": self._p(row["q"])}
 
     def _effect(self, row: dict[str, Any], scale: Scale, mixed: bool = False) -> dict[str, str]:
@@ -192,19 +218,19 @@ class PageTables:
         return {heading: "×" * (mixed and scale.is_log) + estimate, f"{self.words.coverage} CI": f"{lower} to {upper}"}
 
     def _means(self, row: dict[str, Any]) -> dict[str, str]:
-        groups = self.analysis.groups if len(self.analysis.groups) <= _MOST_GROUP_COLUMNS else []
-        return {f"Mean, {group}": number(row[f"mean_{group}"]) for group in groups}
+        return {f"Mean, {group}": number(row[f"mean_{group}"]) for group in self.analysis.groups[:_MOST_GROUP_COLUMNS]}
 
-    def _direction(self) -> str:
+    def _overall_note(self) -> str:
         kind = (
             "A ratio is the other level over"
             if self.words.level_scale.is_log
             else "A difference is the other level minus"
         )
-        return f"{kind} the reference. Throughout, rows in bold are significant at {self.alpha:g}."
-
-    def _term(self, row: dict[str, Any]) -> str:
-        return self._name(row["term"])
+        notes = [f"{kind} the reference."] if self.analysis.overall["estimate"].notna().any() else []
+        notes += ["The AR(1) model is a second look at the level, not the test of it."] * bool(
+            len(self.analysis.nested)
+        )
+        return " ".join([*notes, f"Throughout, findings at α = {self.alpha:g} are in bold."])
 
     def _name(self, term: object) -> str:
         return term_name(str(term), self.analysis.factors)

@@ -6,6 +6,7 @@ from functools import partial
 from math import ceil
 from pathlib import Path
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from shollkit.report.figures import checks, directions, effects, endpoints, profiles
@@ -56,11 +57,17 @@ def _grid(count: int, columns: int, row: float = _ROW) -> tuple[float, float]:
     return ONE_COLUMN if count == 1 else TWO_COLUMNS, ceil(count / columns) * row + (0.3 if count == 1 else 0)
 
 
+def _sample_sentence(sizes: pd.DataFrame) -> str:
+    each = {group: f"{row['cells']:,} cells from {row['animals']} animals" for group, row in sizes.iterrows()}
+    if len(set(each.values())) == 1:
+        return f"Each group has {next(iter(each.values()))}."
+    return f"There are {'; '.join(f'{size} in {group}' for group, size in each.items())}."
+
+
 def _results(analysis: Analysis) -> Iterator[_Plan]:
     words, settings, groups = Words(analysis), analysis.settings, len(analysis.groups)
     sizes = sample_sizes(analysis, analysis.factors).loc[analysis.groups]
-    n = "; ".join(f"{group}, {row['animals']} animals and {row['cells']:,} cells" for group, row in sizes.iterrows())
-    n = f"Sample sizes: {n}."
+    n = _sample_sentence(sizes)
     significant = f"q < {words.alpha:g} by {CORRECTION_NAMES[settings.correction]}"
     bars = f"Bars mark radii with {significant}."
     if not (analysis.per_radius["q"] < words.alpha).any():
@@ -97,13 +104,16 @@ def _results(analysis: Analysis) -> Iterator[_Plan]:
         )
     if names := endpoints.tested_endpoints(analysis):
         factors = f" for {joined(analysis.factors[:2])}"
+        paired = (
+            " Grey lines join an animal's means." if sizes["animals"].sum() > len(analysis.layout.animal.names) else ""
+        )
         yield _Plan(
             "endpoints",
             endpoints.draw_endpoints,
             _grid(len(names), endpoints.endpoint_columns(analysis, len(names)), 1.9),
             "Endpoints, as cells within animals.",
             "Small dots are cells, in a column for each animal. Large symbols are animal means, and the line is their "
-            f"mean. q values{factors} come from the nested model, corrected across endpoints by "
+            f"mean.{paired} q values{factors} come from the nested model, corrected across endpoints by "
             f"{CORRECTION_NAMES[method_for_lists(settings.correction)]}. {n}",
         )
     if sectors := len(directions.sector_columns(analysis)):

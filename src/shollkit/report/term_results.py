@@ -8,6 +8,7 @@ import pandas as pd
 from shollkit.report.tables import sample_sizes
 from shollkit.report.words import Scale, Words, joined, stated
 from shollkit.stats.analysis import Analysis
+from shollkit.stats.labels import counted
 from shollkit.stats.terms import Term
 
 
@@ -45,6 +46,8 @@ class TermResults:
     def sizes(self) -> str:
         sizes, cells = sample_sizes(self.analysis, [self.factors[0]]).loc[self.named_levels], self.analysis.cells
         animals = cells["animal"].nunique()
+        above = "".join(f" from {counted(cells[name].nunique(), name)}" for name in self.analysis.design.above[:1])
         if sizes["animals"].sum() > animals:
-            return f"compared within {animals} animals, with {len(cells):,} cells"
-        return f"{joined(map(str, sizes['animals']))} animals, with {joined(f'{n:,}' for n in sizes['cells'])} cells"
+            return f"compared within {animals} animals{above}, with {len(cells):,} cells"
+        each_cells = joined(f"{count:,}" for count in sizes["cells"])
+        return f"{joined(map(str, sizes['animals']))} animals{above}, with {each_cells} cells"

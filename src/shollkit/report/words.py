@@ -1,5 +1,6 @@
 """Numbers, effects and measures as they read in a sentence, a table or on an axis."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import exp, floor, isfinite, log10
@@ -50,6 +51,15 @@ def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def abridged(names: Iterable[str], longest: int) -> dict[str, str]:
+    """Short forms of long names. Words that every name has are left out, as they tell none apart."""
+    words = {name: re.findall(r"[^\s_/-]+[\s_/-]*|[\s_/-]+", name) for name in names}
+    common = set.intersection(*map(set, words.values())) if len(words) > 1 else set()
+    short = {name: re.sub("…+", "…", "".join("…" if w in common else w for w in own)) for name, own in words.items()}
+    distinct = len(set(short.values())) == len(short)
+    return {name: short[name] if distinct and len(name) > longest else name for name in words}
+
+
 def term_name(term: str, factors: list[str]) -> str:
     return term if term in factors else term.replace(":", " × ")
 
@@ -98,7 +108,8 @@ class Words:
         self.quantity = f"the {'number of ' * self.response.startswith(_COUNTED)}{self.response}"
         self.response_axis = self.axis(settings.response)
         self._response_column = settings.response
-        unit = "" if settings.transform == "sqrt" else unit_of(settings.response)
+        unit = unit_of(settings.response) or (self.response.split()[0] if self.response.startswith(_COUNTED) else "")
+        unit = "units of √n" if settings.transform == "sqrt" else unit
         self.level_scale = Scale(SCALES[settings.transform], unit)
         self.radius_scale = Scale(analysis.scale, unit)
         # What the intervals rest on.

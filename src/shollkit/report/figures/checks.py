@@ -22,7 +22,7 @@ from shollkit.report.figures.style import (
     wrapped,
 )
 from shollkit.report.tables import group_labels
-from shollkit.report.words import Words, term_name
+from shollkit.report.words import Words, abridged, term_name
 from shollkit.stats.analysis import Analysis
 from shollkit.stats.diagnostics import INFLUENTIAL_SHIFT
 
@@ -73,7 +73,11 @@ def shown_changes(analysis: Analysis) -> list[str]:
 def draw_sensitivity(figure: Figure, analysis: Analysis, theme: Theme = PAPER) -> None:
     """The p values of level and shape under each other choice, a panel for each term."""
     table, changes, alpha = analysis.sensitivity, shown_changes(analysis), analysis.settings.alpha
-    terms, names = table["term"].unique()[:_MOST_TERMS], [wrapped(change, _NAME_LETTERS, 1) for change in changes]
+    terms = table["term"].unique()[:_MOST_TERMS]
+    short = {
+        f"without animal {name}": f"without {own}" for name, own in abridged(analysis.layout.animal.names, 20).items()
+    }
+    names = [wrapped(short.get(change, change), _NAME_LETTERS, 1) for change in changes]
     tests = {"level": (COLORS[0], "o"), "shape": (COLORS[1], "s")}
     with drawing(figure, theme):
         handles = [Line2D([], [], color=color, marker=marker, ls="") for color, marker in tests.values()]

@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from shollkit.report.figures.profiles import radius_limits
 from shollkit.report.figures.style import COLORS, PAPER, Theme, drawing, label, panels
 from shollkit.report.words import Words, term_name
 from shollkit.stats.analysis import Analysis
@@ -42,9 +41,10 @@ def draw_effects(figure: Figure, analysis: Analysis, theme: Theme = PAPER, *, co
             return
         bounds = np.concatenate([rows[["lower", "upper"]].to_numpy(float).ravel() for rows in curves.values()])
         low, high = min(np.nanmin(bounds), 0), max(np.nanmax(bounds), 0)
+        last = analysis.per_radius.loc[analysis.per_radius["p"].notna(), "radius"].max()
         for axes, (title, rows) in zip(panels(figure, len(curves), columns, left=6), curves.items(), strict=True):
             _draw_curve(axes, rows, words.alpha, theme)
-            axes.set(xlim=radius_limits(analysis), ylim=(low - 0.06 * (high - low), high + 0.06 * (high - low)))
+            axes.set(xlim=(0, 1.05 * last or 1), ylim=(low - 0.06 * (high - low), high + 0.06 * (high - low)))
             if scale.is_log:
                 _ratio_ticks(axes)
             label(axes, title, words.radius_axis, "Ratio" if scale.is_log else f"Difference in {scale.name}")

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from shollkit.report.figures.style import (
@@ -61,6 +62,7 @@ def draw_endpoints(
         grid = panels(figure, len(names), columns, left=6, top=top, bottom=3 if named_below else 1)
         for axes, name in zip(grid, names, strict=True):
             values = analysis.cell_endpoints[name].to_numpy(float)
+            places.join_animals(axes, values, theme)
             for index, look in enumerate(looks.values()):
                 places.draw(axes, values, index, look, theme)
             letters = letters_across(axes)[0] // len(looks) + 1
@@ -86,11 +88,19 @@ class _Places:
     def __init__(self, analysis: Analysis) -> None:
         cells = analysis.cell_endpoints
         self.group = pd.Index(analysis.groups).get_indexer(pd.Index(group_labels(cells, analysis.factors)))
-        animal = pd.Series(pd.factorize(cells["animal"], sort=True)[0]).groupby(self.group).rank(method="dense")
+        self.animal = pd.factorize(cells["animal"], sort=True)[0]
+        animal = pd.Series(self.animal).groupby(self.group).rank(method="dense")
         self.width = 0.84 / animal.max()
         self.x = self.group + (animal - (animal.groupby(self.group).transform("max") + 1) / 2).to_numpy() * self.width
         # Steps of the golden ratio spread the cells evenly, and the same way every time.
         self.jitter = (np.arange(len(cells)) * 0.618 % 1 - 0.5) * 0.5 * self.width
+
+    def join_animals(self, axes: Axes, values: np.ndarray, theme: Theme) -> None:
+        """A line through the means of each animal that has cells in several groups."""
+        means = pd.Series(values).groupby([self.animal, self.x]).mean()
+        if len(means) > self.animal.max() + 1:
+            lines = [np.column_stack([own.index.get_level_values(1), own]) for _, own in means.groupby(level=0)]
+            axes.add_collection(LineCollection(lines, colors=theme.faint, linewidths=0.4, zorder=1))
 
     def draw(self, axes: Axes, values: np.ndarray, group: int, look: Look, theme: Theme) -> None:
         own = self.group == group

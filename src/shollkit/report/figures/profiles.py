@@ -46,7 +46,7 @@ def animal_columns(analysis: Analysis) -> int:
     return 2 if len(analysis.groups) in (2, 4) else 3
 
 
-def radius_limits(analysis: Analysis) -> tuple[float, float]:
+def _radius_limits(analysis: Analysis) -> tuple[float, float]:
     """From the centre to just past the last radius that any cell reaches."""
     reached = np.flatnonzero((np.abs(analysis.counts) > 0).any(axis=0))
     return 0, 1.03 * analysis.radii[min(reached.max(initial=0) + 1, len(analysis.radii) - 1)] or 1
@@ -58,7 +58,8 @@ def _draw_group(axes: Axes, analysis: Analysis, group: str, look: Look, animals:
     if animals:
         _draw_curves(axes, analysis, _animal_curves(analysis, group), look.color, 0.6, 0.6)
     means = _of_group(analysis.group_means, analysis, group)
-    axes.fill_between(means["radius"], means["lower"], means["upper"], color=look.color, alpha=0.16, lw=0)
+    shade = 0.36 / max(len(analysis.groups), 2)
+    axes.fill_between(means["radius"], means["lower"], means["upper"], color=look.color, alpha=shade, lw=0)
     every = 1 + len(means) // _MOST_MARKERS
     axes.plot(means["radius"], means["mean"], color=look.color, ls=look.dashes, marker=look.marker, markevery=every)
 
@@ -82,7 +83,7 @@ def _of_group(table: pd.DataFrame, analysis: Analysis, group: str) -> pd.DataFra
 
 
 def _frame(axes: Axes, analysis: Analysis, theme: Theme, highest: float, title: str = "") -> None:
-    words, (left, right) = Words(analysis), radius_limits(analysis)
+    words, (left, right) = Words(analysis), _radius_limits(analysis)
     axes.set(xlim=(left, right), ylim=(min(0, np.nanmin(analysis.counts)), 1.04 * highest if highest > 0 else 1))
     if (cut := first_cut_radius(analysis)) is not None:
         axes.axvspan(cut, right, color=theme.faint, alpha=0.15, lw=0, zorder=0)

@@ -134,7 +134,7 @@ fit <- function(y) {
     patterns[[name]] <- outer(own, own, "==") * (classes[[level]][units$cell] == k)
   }
   control <- lmerControl("bobyqa", calc.derivs = FALSE, check.conv.singular = "ignore", check.nobs.vs.nlev = "ignore",
-                         check.nobs.vs.nRE = "ignore", optCtrl = list(rhoend = 1e-10, maxfun = 1e5))
+                         check.nobs.vs.nRE = "ignore", optCtrl = list(rhoend = 1e-8, maxfun = 1e5))
   lmm <- lmer(reformulate(c("0", "x", random), "y"), data, weights = w, REML = TRUE, control = control)
   parts <- as.data.frame(VarCorr(lmm))
   variances <- c(setNames(parts$vcov[match(names(random), parts$var1)], names(random)), residual = sigma(lmm)^2)
@@ -228,6 +228,7 @@ wald <- function(m, hypothesis) {
 # One test of all the radii: the summed squared effect over its summed sandwich variance (Bell and McCaffrey).
 joint <- function(models, hypothesis) {
   m <- models[[1]]
+  m$weight <- rowMeans(sapply(models, `[[`, "weight"))
   typical <- rowMeans(sapply(models, `[[`, "variances"))
   blocks <- split(seq_along(m$cell), block[m$cell])
   regression <- function(variances, size) {
