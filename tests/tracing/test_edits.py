@@ -118,3 +118,10 @@ def test_edits_keep_the_cable_and_leave_their_input_alone(seed):
     left, grown = edits.move_branch(tree, node, FORKED, 4)
     assert (len(left) + len(grown), roots(grown)) == (nodes + len(FORKED), 1)
     assert all(map(np.array_equal, before, (tree.xyz, tree.parent, tree.kind, tree.radius)))
+
+
+def test_a_path_along_traced_cable_forks_where_it_leaves_it():
+    along, away = [(x, 0.3, 0) for x in range(31)], [(30, -y, 0) for y in range(1, 11)]
+    grown = edits.add_untraced(FORKED, np.array(along + away), tolerance=1.0)
+    assert cable(grown) == pytest.approx(67 + 10)
+    assert edits.add_untraced(FORKED, np.array(along), tolerance=1.0) is FORKED

@@ -10,6 +10,9 @@ import numpy as np
 
 from shollkit.arbor import NO_PARENT, SOMA, UNTYPED, Arbor, Frame, sum_to_root
 from shollkit.errors import InputError
+from shollkit.tracing.picking import closest_shares
+
+_LONGEST_SWERVE = 40  # points of a path
 
 
 def new_cell(center: Sequence[float] | np.ndarray, name: str = "cell", frame: Frame | None = None) -> Arbor:
@@ -63,6 +66,32 @@ def add(arbor: Arbor, node: int, points: np.ndarray, kind: int | None = None) ->
         kind=np.append(arbor.kind, np.full(len(points), kind)),
         radius=np.append(arbor.radius, np.full(len(points), 0 if from_soma else arbor.radius[node])),
     )
+
+
+def add_untraced(arbor: Arbor, path: np.ndarray, tolerance: float | np.ndarray) -> Arbor:
+    """Add a path that starts on the cell, from where it leaves the cable that is there, so that none counts twice.
+
+    It has left once it is `tolerance` µm away, which may differ along x, y and z.
+    """
+    parent = np.where(arbor.parent == NO_PARENT, np.arange(len(arbor)), arbor.parent)
+    start, end, points = arbor.xyz[parent] / tolerance, arbor.xyz / tolerance, path / tolerance
+    in_box = (np.maximum(start, end) >= points.min(axis=0) - 1) & (np.minimum(start, end) <= points.max(axis=0) + 1)
+    near = np.flatnonzero(in_box.all(axis=1))
+    if not len(near):
+        raise InputError("the path must start on the cell")
+    start, end = start[near], end[near]
+    # It forks after the stretch that is most on the cable: a brief swerve, as in the soma, is not leaving it, and
+    # crossing another neurite later is not coming back.
+    score, best, fork, first_new = 0, -len(path), (0, 1.0), 0
+    for index, point in enumerate(points):
+        share = closest_shares(start - point, end - point)
+        distance = np.linalg.norm(start + share[:, None] * (end - start) - point, axis=1)
+        score += 1 if distance.min() <= 1 else -1
+        if score > best:
+            best, fork, first_new = score, (int(near[distance.argmin()]), float(share[distance.argmin()])), index + 1
+        elif score < best - _LONGEST_SWERVE:
+            break
+    return add(*split_edge(arbor, *fork), path[first_new:]) if first_new < len(path) else arbor
 
 
 def delete(arbor: Arbor, node: int) -> Arbor | None:

@@ -1,0 +1,81 @@
+"""The Results dock's tab that plans the next study, with this one as its pilot."""
+
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from shollkit.errors import InputError
+from shollkit.gui.controls import Choice, Notes, form, number, quietly, row
+from shollkit.gui.dock import Dock
+from shollkit.gui.plots import ReportPlot
+from shollkit.gui.result_pages import Page
+from shollkit.report.figures.endpoints import tested_endpoints
+from shollkit.report.figures.style import Theme, styled
+from shollkit.report.power import draw_power
+from shollkit.report.words import Words, capitalized
+from shollkit.settings.power import Power
+from shollkit.stats.power import PowerResult, power_analysis
+
+
+class PowerPage(Page):
+    plot: ReportPlot
+
+    def __init__(self, dock: Dock) -> None:
+        super().__init__()
+        self._jobs = dock.session.jobs
+        self.result: PowerResult | None = None
+        self.outcome = Choice("What the next study is to test.")
+        self.numbers = {
+            name: number(Power.describe(name), 0.05, at_zero="pilot", unit="")
+            for name in ("effect", "animal_sd", "cell_sd")
+        }
+        self.target = number(Power.describe("target"), 5, most=99, decimals=0, unit="%")
+        self.animal_cost = number("One more animal costs as much as this many more cells.", 1, decimals=0, unit="cells")
+        quietly(self.target, 100 * Power.target)
+        quietly(self.animal_cost, Power.animal_cost / Power.cell_cost)
+        self.plan = dock.button("Plan the next study", "Simulate studies of many sizes.", self._plan)
+        self.plot = ReportPlot(dock.viewer, "The chance of finding the effect. The star is the cheapest design.")
+        self.answer = Notes("The cheapest design that reaches the wanted power.", height=58)
+        left = form({"Test": self.outcome, "Effect": self.numbers["effect"], "Power": self.target})
+        right = form(
+            {"Animal SD": self.numbers["animal_sd"], "Cell SD": self.numbers["cell_sd"], "An animal": self.animal_cost}
+        )
+        self.fill(row(left, right), self.plan, self.plot, self.answer, stretch=self.plot)
+
+    def refresh(self) -> None:
+        self._jobs.abandon("power")
+        self.result = None
+        endpoints = [
+            (capitalized(Words(self.analysis).endpoint(name)), name) for name in tested_endpoints(self.analysis)
+        ]
+        self.outcome.offer([("Overall level", Power.outcome), *endpoints], self.outcome.value)
+        self.plot.show_figure(None)
+        self.answer.say(["How many animals and cells would the next study need? This one serves as its pilot."])
+
+    def table(self) -> tuple[str, pd.DataFrame]:
+        if self.result is None:
+            raise InputError("press “Plan the next study” first")
+        return "power", self.result.table
+
+    def _plan(self) -> None:
+        settings = Power(
+            outcome=self.outcome.value,
+            target=self.target.value / 100,
+            alpha=self.analysis.settings.alpha,
+            animal_cost=self.animal_cost.value * Power.cell_cost,
+            **{name: box.value or None for name, box in self.numbers.items()},  # type: ignore[arg-type]
+        )
+        pilot = self.analysis
+        self._jobs.start("power", "Simulating", lambda job: power_analysis(settings, pilot, job.progress), self._show)
+
+    def _show(self, result: PowerResult) -> None:
+        self.result = result
+        self.answer.say([result.sentence, *result.notes])
+        self.plot.show_figure(partial(_draw, result))
+
+
+def _draw(result: PowerResult, figure: Figure, theme: Theme) -> None:
+    draw_power(figure, result, theme)
+    with styled(theme):  # the tab leaves no room for a tall legend
+        figure.axes[0].legend(title="Cells an animal", ncols=3, loc="best", fontsize="small", handlelength=1.2)

@@ -1,0 +1,257 @@
+"""What is on the canvas: one image and one tracing, kept in register."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from napari import Viewer, layers
+from psygnal import Signal
+from superqt.utils import qdebounced
+
+from shollkit.arbor import Frame
+from shollkit.errors import InputError
+from shollkit.gui import image_layers, shapes
+from shollkit.gui.document import DOCUMENT, Document
+from shollkit.gui.image_layers import IMAGE, ImageLayer, Placement
+from shollkit.gui.overlay import Dots, Lines
+from shollkit.image import Image
+from shollkit.tracing.picking import Sight
+
+_CLICK_PIXELS = 10
+_ALL_PLANES = 1e6  # µm either side of the slider
+
+
+class Stage:
+    changed = Signal()  # another image or tracing, or an edit
+
+    def __init__(self, viewer: Viewer, owner: Any) -> None:
+        self.viewer = viewer
+        self.image_layer: ImageLayer | None = None
+        self.document = Document()
+        self.placement = Placement()
+        self.all_planes = True
+        self.tracing, self.preview = Lines(viewer, "tracing", 1.8), Lines(viewer, "preview", 3.5)
+        self.rings, self.crossings = Lines(viewer, "rings", 1.5), Dots(viewer, "crossings")
+        self._image_under: WeakKeyDictionary[layers.Layer, ImageLayer] = WeakKeyDictionary()
+        self._rearranging = False
+        self.document.changed.connect(self.redraw)
+        viewer.layers.events.inserted.connect(self._layer_added)
+        viewer.layers.events.removed.connect(self._layer_removed)
+        viewer.layers.selection.events.active.connect(self._layer_selected)
+        self._zoomed = qdebounced(self.fit_widths, timeout=80, parent=owner)
+        viewer.scene.camera.events.zoom.connect(self._zoom_changed)
+        for layer in list(viewer.layers):
+            self.adopt(layer)
+
+    @property
+    def ndim(self) -> int:
+        """The number of dimensions of the overlays."""
+        in_stack = self.image_layer is not None and image_layers.space_axes(self.image_layer) == 3
+        return 3 if in_stack or self.document.save or shapes.has_depth(self.document) else 2
+
+    @property
+    def is_deep(self) -> bool:
+        """Whether there is more than one plane to look at."""
+        layer = self.image_layer
+        in_stack = layer is not None and image_layers.space_axes(layer) == 3 and layer.level_shapes[0][-3] > 1
+        return bool(in_stack) or shapes.has_depth(self.document)
+
+    def image(self) -> Image:
+        if self.image_layer is None:
+            raise InputError("there is no image to trace; drop one on the window, or choose it under “Image”")
+        return image_layers.image_of(self.image_layer, self.viewer.dims.point)
+
+    def frame(self) -> Frame | None:
+        if self.image_layer is None:
+            return None
+        image = self.image()
+        return Frame(image.shape[::-1], image.spacing()[::-1])
+
+    def show(self, image_layer: ImageLayer | None, document: Document, tracing_layer: layers.Layer | None) -> None:
+        """Work on these from now on. Without a tracing layer, one is made when there is something to draw."""
+        self._follow(image_layer)
+        self.document.changed.disconnect(self.redraw)
+        self.document = document
+        document.changed.connect(self.redraw)
+        self.tracing.adopt(tracing_layer)
+        self.tracing.name = "tracing" if document.save else f"{document.name} tracing"
+        self.preview.hide()
+        self.redraw()
+
+    def return_to(self, image_layer: ImageLayer | None, document: Document) -> None:
+        """Show these again, as far as their layers are still there."""
+        own = next((layer for layer in self.viewer.layers if layer.metadata.get(DOCUMENT) is document), None)
+        self.show(image_layer if image_layer in self.viewer.layers else None, document, own)
+
+    def adopt(self, layer: layers.Layer) -> None:
+        """Take up a new tracing, or an image that was opened to be traced."""
+        if (document := layer.metadata.get(DOCUMENT)) is not None:
+            layer.blending, layer.opacity = "translucent_no_depth", 1
+            self.return_to(self._image_under.get(layer, None if self.document.save else self.image_layer), document)
+        elif isinstance(layer, ImageLayer) and (self.image_layer is None or IMAGE in layer.metadata):
+            # Which of several channels shows the cells is for the user to say.
+            self.choose_image(None if layer.blending == "additive" else layer)
+
+    def choose_image(self, layer: ImageLayer | None) -> None:
+        """The tracing stays if it has no image yet, or if this one is another view of the same field."""
+        old, own = self.image_layer, [lines for lines, image in self._image_under.items() if image is layer]
+        if layer is not None and image_layers.is_calibrated(layer):
+            image_layers.calibrate(layer, image_layers.pixel_size_of(layer))  # from nm or mm to µm
+        if own := [lines for lines in own if lines in self.viewer.layers and DOCUMENT in lines.metadata]:
+            self.show(layer, own[-1].metadata[DOCUMENT], own[-1])
+        elif self.document.cells and (_same_field(old, layer) or (old is None and not self.document.save)):
+            self.show(layer, self.document, self.tracing.layer)
+        else:
+            self.show(layer, Document(name="cell" if layer is None else layer.name), None)
+
+    def calibrate(self, pixel_size: tuple[float, ...]) -> None:
+        """Correct the image's pixel size. Cells that were traced in it stretch with it."""
+        if self.image_layer is None or self.document.save:
+            raise InputError("a study's pixel size is set in the Study dock, under Settings or in a pixel_size column")
+        before = self.placement.scale
+        image_layers.calibrate(self.image_layer, pixel_size)
+        self.redraw()
+        factor, frame = (self.placement.scale / before)[::-1], self.frame()
+        stretched: dict[int, Any] = {
+            index: replace(arbor, xyz=arbor.xyz * factor, radius=arbor.radius * factor[0], frame=frame)
+            for index, arbor in enumerate(self.document.arbors)
+            if arbor.frame is not None and frame is not None and arbor.frame != frame
+        }
+        if stretched:
+            self.document.edit(stretched)
+            self.document.past.clear()  # earlier versions are on the old scale
+            self.changed.emit()
+        self.viewer.reset_view()
+
+    def redraw(self) -> None:
+        self.placement = Placement() if self.image_layer is None else image_layers.placement_of(self.image_layer)
+        if self.document.cells or self.tracing.layer is not None:
+            self.draw(self.tracing, shapes.document_segments(self.document), shapes.document_colors(self.document))
+            self.tracing.layer.metadata[DOCUMENT] = self.document
+            if self.image_layer is not None:
+                self._image_under[self.tracing.layer] = self.image_layer
+                self._lift_over_image()
+        self.show_all_planes(self.all_planes)
+        if self.document.cells or (self.image_layer is not None and image_layers.is_calibrated(self.image_layer)):
+            self.viewer.canvas.overlays.scale_bar.visible = True
+        self.changed.emit()
+
+    def draw(self, lines: Lines, segments: np.ndarray, colors: Any) -> None:
+        with self.rearranging():
+            lines.draw(segments, colors, self.placement, self.ndim)
+
+    def mark(self, points: np.ndarray, colors: np.ndarray, size: int) -> None:
+        with self.rearranging():
+            self.crossings.draw(points, colors, size, self.placement, self.ndim)
+
+    def toggle_tracing(self) -> None:
+        if self.tracing.layer is not None:
+            self.tracing.layer.visible = not self.tracing.layer.visible
+
+    @contextmanager
+    def rearranging(self) -> Iterator[None]:
+        """The layers that come, go or move meanwhile are our own doing, and need no answer."""
+        before, self._rearranging = self._rearranging, True
+        try:
+            yield
+        finally:
+            self._rearranging = before
+
+    def remove_helpers(self) -> None:
+        for overlay in (self.rings, self.crossings, self.preview):
+            if overlay.layer is not None:
+                self.viewer.layers.remove(overlay.layer)
+
+    def recolor(self, current_edges: np.ndarray | None = None) -> None:
+        layer = self.tracing.layer
+        if layer is not None and len(layer.data):
+            layer.edge_color = shapes.document_colors(self.document, current_edges)
+
+    def show_all_planes(self, wanted: bool) -> None:
+        """In the 2D view, look through the whole depth, or at the slider's plane."""
+        self.all_planes, dims = wanted, self.viewer.dims
+        if self.ndim == 3 and dims.ndim >= 3:
+            margins = (*dims.margin_left[:-3], *[_ALL_PLANES if wanted or not self.is_deep else 0] * 3)
+            dims.margin_left = dims.margin_right = margins
+            if isinstance(self.image_layer, layers.Image) and self.image_layer.projection_mode == "mean":
+                self.image_layer.projection_mode = "max"
+        elif _ALL_PLANES in dims.margin_left:
+            dims.margin_left = dims.margin_right = (0,) * dims.ndim
+
+    def look_at(self, points: np.ndarray) -> None:
+        """Fill the canvas with these points."""
+        world, camera = self.placement.to_world(points), self.viewer.scene.camera
+        low, high = world.min(axis=0), world.max(axis=0)
+        camera.center = tuple((low + high) / 2)
+        camera.zoom = float((np.array(self.viewer.canvas.size) / np.maximum(1.15 * (high - low)[1:], 30)).min())
+        self.fit_widths()
+
+    def sight(self, event: Any) -> Sight:
+        """The line of sight through a mouse event."""
+        dims, depth = self.viewer.dims, np.inf
+        position = np.array([0, *event.position][-3:], float)
+        if dims.ndisplay == 3 and event.view_direction is not None:
+            direction = np.array([0, *event.view_direction][-3:], float)
+        else:
+            hidden = next(axis for axis in range(3) if axis + dims.ndim - 3 not in dims.displayed)
+            direction = np.eye(3)[hidden]
+            depth = np.inf if self.all_planes or not self.is_deep else 1.5 * self.placement.scale[hidden]
+        origin, ahead = self.placement.from_world(np.array([position, position + direction]))
+        reach = _CLICK_PIXELS / self.viewer.scene.camera.zoom
+        return Sight(origin, (ahead - origin) / np.linalg.norm(ahead - origin), reach, depth)
+
+    def fit_widths(self) -> None:
+        for lines in (self.tracing, self.rings, self.preview):
+            lines.fit_width()
+
+    def _zoom_changed(self) -> None:
+        self._zoomed()
+
+    def _follow(self, image_layer: ImageLayer | None) -> None:
+        """Move with the image, if the user or another plugin moves it."""
+        for name in ("scale", "translate", "rotate", "affine"):
+            if self.image_layer is not None:
+                getattr(self.image_layer.events, name).disconnect(self._image_moved)
+            if image_layer is not None:
+                getattr(image_layer.events, name).connect(self._image_moved)
+        self.image_layer = image_layer
+
+    def _image_moved(self) -> None:
+        if not self._rearranging:
+            self.redraw()
+
+    def _lift_over_image(self) -> None:
+        stack = self.viewer.layers
+        for overlay in (self.tracing, self.rings, self.crossings, self.preview):
+            if overlay.layer is not None and stack.index(overlay.layer) < stack.index(self.image_layer):
+                stack.move(stack.index(overlay.layer), len(stack))
+
+    def _layer_added(self, event: Any) -> None:
+        if not self._rearranging:
+            self.adopt(event.value)
+
+    def _layer_selected(self, event: Any) -> None:
+        layer = event.value
+        document = None if layer is None or self._rearranging else layer.metadata.get(DOCUMENT)
+        if document is not None and document is not self.document and layer in self.viewer.layers:
+            self.return_to(self._image_under.get(layer), document)
+
+    def _layer_removed(self, event: Any) -> None:
+        if self._rearranging:
+            return
+        if event.value.metadata.get(DOCUMENT) is self.document:
+            self.show(self.image_layer, Document(name=getattr(self.image_layer, "name", "cell")), None)
+        elif event.value is self.image_layer:
+            # The tracing stays where it is: napari may be in the middle of removing every layer.
+            self._follow(None)
+            self.changed.emit()
+
+
+def _same_field(one: ImageLayer | None, other: ImageLayer | None) -> bool:
+    """Whether `other` can be a filtered or segmented copy of `one`, and is not a file of its own."""
+    if one is None or other is None or IMAGE in other.metadata or other.source.path not in (None, one.source.path):
+        return False
+    return np.array_equal(one.level_shapes[0][: one.ndim][-2:], other.level_shapes[0][: other.ndim][-2:])

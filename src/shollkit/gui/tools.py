@@ -1,0 +1,210 @@
+"""What a click on the canvas does to the tracing. Each tool shows what it would do before it does it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from shollkit.arbor import AXON, NO_PARENT, SOMA, Arbor
+from shollkit.errors import InputError
+from shollkit.gui import shapes
+from shollkit.gui.stage import Stage
+from shollkit.tracing import edits
+from shollkit.tracing.picking import Sight, Spot, clicked_point, clicked_spot, nearest_spot
+
+NOTHING = np.empty((0, 2, 3))
+# A new path that stays within this many pixels of the tracing is running along it.
+_SAME_NEURITE_PIXELS = 2.0
+
+
+class Tool:
+    """The plain tool selects the cell that is clicked."""
+
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+        self.held: Spot | None = None  # the first of two clicks
+
+    def preview(self, sight: Sight) -> np.ndarray:
+        return NOTHING
+
+    def click(self, sight: Sight) -> None:
+        if (spot := self._spot(sight)) and spot.cell != self.stage.document.current:
+            self.stage.document.select(spot.cell)
+
+    def _spot(self, sight: Sight) -> Spot | None:
+        return clicked_spot(self.stage.document.arbors, sight)
+
+    def _cell(self, spot: Spot) -> Arbor:
+        return self.stage.document.arbors[spot.cell]
+
+    def _node_at(self, spot: Spot) -> tuple[Arbor, int]:
+        return edits.split_edge(self._cell(spot), spot.node, spot.share)
+
+    def _path(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """Along the neurite where the image shows both ends; else straight."""
+        from shollkit.tracing.path import best_path, clearest_point
+
+        image = self.stage.image() if self.stage.image_layer is not None else None
+        flat = (1, 1, image is not None and len(image.shape) == 3)
+        if image is None or any(clearest_point(image, point[None] * flat) is None for point in (start, end)):
+            return np.array([start, end])
+        path = best_path(image, start, end, snap_start=False)
+        return path if flat[2] else path + np.array([0, 0, start[2]])
+
+    def _edit(self, changes: dict[int, Arbor | None]) -> None:
+        document = self.stage.document
+        if document.save and len(document.cells) == 1 and changes == {0: None}:
+            raise InputError("this is the file's only cell; to leave it out, exclude it in the Review dock")
+        document.edit(changes)
+
+
+class AtPoint(Tool):
+    """Hands the clicked point of the image to a function."""
+
+    def __init__(self, stage: Stage, act: Callable[[np.ndarray], None]) -> None:
+        super().__init__(stage)
+        self.act = act
+
+    def click(self, sight: Sight) -> None:
+        if (point := clicked_point(self.stage.image(), sight)) is not None:
+            self.act(point)
+
+
+class Draw(Tool):
+    def preview(self, sight: Sight) -> np.ndarray:
+        if self.held is None and (spot := self._spot(sight)):
+            return shapes.circles(spot.xyz, [sight.reach / 2])[0]
+        start = self._start(sight)
+        path = None if start is None else self._path_to(start, sight)
+        return NOTHING if path is None else shapes.path_segments(path)
+
+    def click(self, sight: Sight) -> None:
+        start = self._start(sight)
+        if start is None:
+            if (point := clicked_point(self.stage.image(), sight)) is not None:
+                start_cell(self.stage, point)
+                self._hold_last_node()
+        elif self.held is None and start.miss <= sight.reach:
+            self.held = start
+        elif (path := self._path_to(start, sight)) is not None:
+            pixel = self.stage.placement.scale[::-1] if self.stage.image_layer is not None else 1e-6
+            grown = edits.add_untraced(self._cell(start), path, _SAME_NEURITE_PIXELS * pixel)
+            if grown is not self._cell(start):
+                self._edit({start.cell: grown})
+                self._hold_last_node()
+
+    def _start(self, sight: Sight) -> Spot | None:
+        """The last click, or else the tracing's nearest point."""
+        cells = self.stage.document.arbors
+        return self.held or nearest_spot(cells, sight) or nearest_spot(cells, Sight(sight.origin, sight.direction, 0))
+
+    def _path_to(self, start: Spot, sight: Sight) -> np.ndarray | None:
+        has_image = self.stage.image_layer is not None
+        end = clicked_point(self.stage.image(), sight) if has_image else sight.level_with(start.xyz)
+        return None if end is None else self._path(start.xyz, end)
+
+    def _hold_last_node(self) -> None:
+        document = self.stage.document
+        cell = document.arbors[document.current]
+        self.held = Spot(document.current, len(cell) - 1, 1.0, cell.xyz[-1], 0.0)
+
+
+class OnBranch(Tool):
+    """Applies an edit to the clicked branch: all of it from its fork, or only the part beyond the click."""
+
+    def __init__(self, stage: Stage, edit: Callable[[Arbor, int], Arbor | None], *, whole: bool) -> None:
+        super().__init__(stage)
+        self.edit, self.whole = edit, whole
+
+    def preview(self, sight: Sight) -> np.ndarray:
+        spot = self._spot(sight)
+        return NOTHING if spot is None else _branch_segments(*self._branch(spot))
+
+    def click(self, sight: Sight) -> None:
+        if spot := self._spot(sight):
+            self._edit({spot.cell: self.edit(*self._branch(spot))})
+
+    def _branch(self, spot: Spot) -> tuple[Arbor, int]:
+        cell = self._cell(spot)
+        if cell.kind[spot.node] == SOMA:
+            return cell, spot.node
+        if self.whole:
+            return cell, edits.branch_start(cell, spot.node)
+        split, _ = self._node_at(spot)
+        return split, spot.node + len(split) - len(cell)
+
+
+class Reroot(Tool):
+    def preview(self, sight: Sight) -> np.ndarray:
+        spot = self._spot(sight)
+        return NOTHING if spot is None else shapes.circles(spot.xyz, [sight.reach])[0]
+
+    def click(self, sight: Sight) -> None:
+        if spot := self._spot(sight):
+            self._edit({spot.cell: edits.reroot(*self._node_at(spot))})
+
+
+class Move(Tool):
+    """The first click takes a branch, and the second gives it to another cell."""
+
+    def preview(self, sight: Sight) -> np.ndarray:
+        taken, target = self.held or self._spot(sight), self._spot(sight) if self.held else None
+        if taken is None:
+            return NOTHING
+        branch = _branch_segments(self._cell(taken), self._first_node(taken))
+        return np.concatenate([branch, shapes.circles(target.xyz, [sight.reach / 2])[0]]) if target else branch
+
+    def click(self, sight: Sight) -> None:
+        taken, spot = self.held, self._spot(sight)
+        if taken is None or spot is None:
+            self.held = taken or spot
+        else:
+            self.held = None
+            self._edit(self._attached(taken, spot))
+
+    def _first_node(self, spot: Spot) -> int:
+        return edits.branch_start(self._cell(spot), spot.node)
+
+    def _attached(self, taken: Spot, target: Spot) -> dict[int, Arbor | None]:
+        if taken.cell == target.cell:
+            raise InputError("the branch belongs to that cell already; to attach it elsewhere, cut it and join it")
+        left, grown = edits.move_branch(self._cell(taken), self._first_node(taken), *self._node_at(target))
+        return {taken.cell: left, target.cell: grown}
+
+
+class Join(Move):
+    """The first click takes a loose piece or a whole cell, and the second attaches it."""
+
+    def _first_node(self, spot: Spot) -> int:
+        return edits.root_of(self._cell(spot), spot.node)
+
+    def _attached(self, taken: Spot, target: Spot) -> dict[int, Arbor | None]:
+        if taken.cell != target.cell:
+            return super()._attached(taken, target)
+        cell = self._cell(taken)
+        if self._first_node(taken) == 0:  # the two clicks came the other way round
+            taken, target = target, taken
+        # The loose end that is nearest the target, so that the bridge does not run along the piece itself.
+        piece = np.flatnonzero(edits.branch(cell, self._first_node(taken)))
+        node = int(piece[np.linalg.norm(cell.xyz[piece] - target.xyz, axis=1).argmin()])
+        split, onto = self._node_at(target)
+        node += (len(split) - len(cell)) * (node >= target.node)
+        return {taken.cell: edits.join(split, node, onto, via=self._path(target.xyz, split.xyz[node])[1:-1])}
+
+
+@dataclass
+class Retype:
+    """An edit that gives a branch the type chosen in the dock."""
+
+    kind: int = AXON
+
+    def __call__(self, arbor: Arbor, node: int) -> Arbor:
+        return edits.set_type(arbor, node, self.kind)
+
+
+def start_cell(stage: Stage, point: np.ndarray) -> None:
+    stage.document.edit({len(stage.document.cells): edits.new_cell(point, frame=stage.frame())})
+
+
+def _branch_segments(cell: Arbor, node: int) -> np.ndarray:
+    return shapes.edge_segments(cell, np.flatnonzero(edits.branch(cell, node) & (cell.parent != NO_PARENT)))

@@ -1,0 +1,237 @@
+"""The Trace dock: automatic tracing, and the tools that draw and mend a tracing."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Labels
+from qtpy.QtWidgets import QButtonGroup, QFileDialog
+
+from shollkit.arbor import APICAL, AXON, BASAL, UNTYPED, Arbor
+from shollkit.errors import InputError
+from shollkit.gui import image_layers, tools
+from shollkit.gui.controls import Choice, Text, column, form, number, quietly, row, tick
+from shollkit.gui.dock import Dock
+from shollkit.gui.image_layers import ImageLayer
+from shollkit.gui.jobs import Job
+from shollkit.io.swc import write_swc
+from shollkit.settings.reading import Reading
+from shollkit.study.review import ReviewedCell
+from shollkit.tracing import edits
+
+# Each tool's key, and what to do with it.
+TOOLS = {
+    "Look": ("L", "Click a cell to select it. With any tool, a drag moves the view, and H hides or shows the tracing."),
+    "Click a soma": ("S", "Click a cell body, and its cell is traced automatically."),
+    "New cell": ("W", "Click a cell body to start a cell by hand. Then draw its neurites."),
+    "Draw": ("D", "Click along a neurite, or just its tip: the path snaps to it. Right-click or Esc ends it."),
+    "Delete": ("R", "Click a branch to remove it from its fork onward, or a soma to remove its cell."),
+    "Trim": ("K", "Click a branch to remove what lies beyond the click."),
+    "Cut": ("C", "Click a branch to cut it loose there. It still counts until you delete or move it."),
+    "Join": ("J", "Click a loose piece or another cell, and then the place where it attaches."),
+    "Re-root": ("O", "Click the place on the tracing where the cell begins. The rings are centred there."),
+    "Move": ("M", "Click a branch, and then the place on another cell that it grows from."),
+    "Set type": ("T", "Click a branch to give it the chosen type, or a soma to give it to the whole cell."),
+}
+_TYPES = [("axon", AXON), ("basal dendrite", BASAL), ("apical dendrite", APICAL), ("no type", UNTYPED)]
+
+
+class TraceDock(Dock):
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.image = Choice("The image or labels layer to trace. It may come from any plugin.")
+        self.image.changed.connect(self.guarded(lambda: self.stage.choose_image(self.image.value)))
+        self.size_xy = number("The width of a pixel. It is never guessed.", 0.01, at_zero="unknown", decimals=4)
+        self.size_z = number("The distance between planes.", 0.1, at_zero="z step?", decimals=3)
+        self.set_size = self.button("Set", "Give the image this pixel size.", self._calibrate)
+        self.all_planes = tick(
+            "Show all planes at once",
+            "In the 2D view, look through the whole stack. Untick to step through its planes with the slider.",
+            lambda: self.stage.show_all_planes(self.all_planes.value),
+        )
+        self.trace_all = self.button(
+            "Trace automatically", "Find and trace every cell, in place of this tracing.", self._trace, "G", main=True
+        )
+        self.kind = Choice("The type that “Set type” gives. Axons are blue, basal red and apical pink.", _TYPES)
+        self.kind.changed.connect(self.guarded(lambda: self.tools["Set type"].native.click()))
+        self._make_tools()
+        self.hint, self.summary = Text(), Text(bold=True)
+        self.undo = self.button("Undo", "Take back the last change.", lambda: self.stage.document.undo(), "Ctrl+Z")
+        self.redo = self.button("Redo", "Make the change again.", lambda: self.stage.document.redo(), "Ctrl+Shift+Z")
+        self.save = self.button("Save as SWC…", "Write these cells to a file, in µm.", self._save)
+        self.open = self.button("Open…", "Open an image or a tracing. You can also drop it on the window.", self._open)
+        self.settings = self.button("Settings…", "Change how the automatic tracing works.", self._settings)
+        self.back = self.button(
+            "Back to the review", "Your edits are saved already.", lambda: self.session.go("Review"), "Q", main=True
+        )
+        self.rings = self.button("Next: see the rings", "Count this cell.", lambda: self.session.go("Rings"))
+        self.key("Esc", self._escape)
+        self.key("H", self.stage.toggle_tracing)
+
+        tool = self.tools
+        self.fill(
+            form(
+                {
+                    "Image": row(self.image, self.open, stretch=0),
+                    "Pixel size": row(row(self.size_xy, self.size_z), self.set_size, stretch=0),
+                }
+            ),
+            self.all_planes,
+            row(self.trace_all, self.settings, stretch=0),
+            row(tool["Look"], tool["Click a soma"], tool["New cell"]),
+            Text("Mend by hand"),
+            row(tool["Draw"], tool["Delete"], tool["Trim"]),
+            row(tool["Cut"], tool["Join"], tool["Move"]),
+            row(tool["Re-root"], tool["Set type"], self.kind),
+            row(self.undo, self.redo, self.save),
+            (spare := column(self.hint)),
+            self.summary,
+            self.back,
+            self.rings,
+            stretch=spare,
+        )
+        for event in ("inserted", "removed", "renamed"):
+            self.follow(getattr(self.viewer.layers.events, event), self._list_images)
+        self.follow(self.stage.changed, self._refresh)
+        self.follow(self.session.review.changed, self._refresh)
+        self.use("Look")
+
+    def use(self, name: str) -> None:
+        stage = self.stage
+        makers = {
+            "Look": lambda: tools.Tool(stage),
+            "Click a soma": lambda: tools.AtPoint(stage, self._trace),
+            "New cell": lambda: tools.AtPoint(stage, self._start_cell),
+            "Draw": lambda: tools.Draw(stage),
+            "Delete": lambda: tools.OnBranch(stage, edits.delete, whole=True),
+            "Trim": lambda: tools.OnBranch(stage, edits.delete, whole=False),
+            "Cut": lambda: tools.OnBranch(stage, edits.cut, whole=False),
+            "Join": lambda: tools.Join(stage),
+            "Re-root": lambda: tools.Reroot(stage),
+            "Move": lambda: tools.Move(stage),
+            "Set type": lambda: tools.OnBranch(stage, tools.Retype(self.kind.value), whole=True),
+        }
+        self.session.pointer.use(makers[name]())
+        self.tools[name].native.setChecked(True)
+        self.hint.setText(TOOLS[name][1])
+        if name in ("Draw", "New cell", "Join"):
+            self._prepare_paths()
+
+    def front_changed(self) -> None:
+        self.use("Look")
+
+    def _make_tools(self) -> None:
+        self.tools = {
+            name: self.button(name, hint, lambda name=name: self.use(name), key)  # type: ignore[misc]
+            for name, (key, hint) in TOOLS.items()
+        }
+        group = QButtonGroup(self)
+        for button in self.tools.values():
+            button.native.setCheckable(True)
+            group.addButton(button.native)
+
+    def _escape(self) -> None:
+        if self.session.pointer.tool.held:
+            self.session.pointer.let_go()
+        else:
+            self.use("Look")
+
+    def _start_cell(self, point: np.ndarray) -> None:
+        tools.start_cell(self.stage, point)
+        self.use("Draw")
+
+    def _prepare_paths(self) -> None:
+        """The path search is compiled at its first use on a machine, which takes seconds."""
+        layer = self.stage.image_layer
+        if layer is None or not image_layers.is_calibrated(layer) or "paths" in self.session.jobs.running:
+            return
+        image = self.stage.image()
+
+        def work(_: Job) -> None:
+            from shollkit.tracing.path import best_path
+
+            best_path(image, (0, 0, 0), (0, 0, 0))
+
+        self.session.jobs.start("paths", "Getting ready to draw", work, lambda _: None)
+
+    def _trace(self, soma: np.ndarray | None = None) -> None:
+        image, document = self.stage.image(), self.stage.document
+        center = document.given_center if soma is None else tuple(soma[: len(image.shape)])
+        layer, tracing = self.stage.image_layer, self.session.settings.tracing
+        if isinstance(layer, Labels):
+            tracing = replace(tracing, content="labels")
+
+        def done(found: list[Arbor]) -> None:
+            if document is not self.stage.document and not document.save and self.session.review.queue is None:
+                self.stage.return_to(layer, document)
+            if soma is None:
+                document.change([ReviewedCell(arbor) for arbor in found])
+                return
+            # A soma that has a cell already gets the new tracing in its place.
+            near = [np.linalg.norm(cell.center - found[0].center) <= cell.soma_radius + 2 for cell in document.arbors]
+            document.edit({[*near, True].index(True): found[0]})
+
+        self.session.trace(replace(image, name=document.name), center, tracing, done)
+
+    def _calibrate(self) -> None:
+        sizes = (self.size_xy.value, self.size_xy.value, self.size_z.value)[: 3 if self.size_z.visible else 2]
+        self.stage.calibrate(Reading(pixel_size=sizes).pixel_size or ())
+
+    def _settings(self) -> None:
+        self.session.edit_settings(self, ["tracing"])
+
+    def _open(self) -> None:
+        paths, _ = QFileDialog.getOpenFileNames(self, "Open images or tracings")
+        self.session.open([Path(path) for path in paths])
+
+    def _save(self) -> None:
+        if not self.stage.document.cells:
+            raise InputError("there is no tracing to save yet")
+        name = "cell" if self.session.review.is_blind else self.stage.document.name
+        path, _ = QFileDialog.getSaveFileName(self, "Save the tracing", f"{name}.swc", "SWC (*.swc)")
+        if path:
+            write_swc(self.stage.document.arbors, path)
+
+    def _list_images(self) -> None:
+        found = [(layer.name, layer) for layer in self.viewer.layers if isinstance(layer, ImageLayer)]
+        self.image.offer([("choose an image" if found else "none is open", None), *found], self.stage.image_layer)
+
+    def _refresh(self) -> None:
+        layer, document = self.stage.image_layer, self.stage.document
+        self._list_images()
+        self._show_pixel_size(layer)
+        quietly(self.all_planes, self.stage.all_planes)
+        self.all_planes.native.setVisible(self.stage.is_deep)
+        self.trace_all.enabled = layer is not None
+        self.undo.enabled, self.redo.enabled = bool(document.past), bool(document.future)
+        self.save.enabled = self.rings.enabled = bool(document.cells)
+        reviewing = self.session.review.queue is not None
+        self.back.native.setVisible(reviewing)
+        self.back.enabled = reviewing
+        self.summary.setText(self._state(layer))
+
+    def _show_pixel_size(self, layer: ImageLayer | None) -> None:
+        # A scale with no unit is offered, for the user to confirm.
+        scale = () if layer is None or (layer.scale == 1).all() else tuple(np.abs(layer.scale[::-1]))
+        size = () if layer is None else image_layers.pixel_size_of(layer) or scale
+        quietly(self.size_xy, size[0] if size else 0)
+        quietly(self.size_z, size[2] if len(size) > 2 else 0)
+        in_study = self.stage.document.save is not None
+        self.size_z.native.setVisible(
+            layer is not None and image_layers.space_axes(layer) == 3 and (self.stage.is_deep or not in_study)
+        )
+        self.size_xy.enabled = self.size_z.enabled = self.set_size.enabled = layer is not None and not in_study
+
+    def _state(self, layer: ImageLayer | None) -> str:
+        document = self.stage.document
+        if layer is not None and not image_layers.is_calibrated(layer):
+            return "This image states no pixel size. Type it above, and press Set."
+        if document.cell is None:
+            return "Nothing is traced yet." if layer is not None else "Drop an image or a tracing on the window."
+        arbor = document.cell.arbor
+        which = f"Cell {document.current + 1} of {len(document.cells)}: " if len(document.cells) > 1 else ""
+        loose = int((arbor.parent < 0).sum()) - 1
+        pieces = f", with {loose} loose piece{'s' * (loose > 1)}" if loose else ""
+        saved = " Every change is saved in the study." if document.save else ""
+        return f"{which}{arbor.edge_lengths.sum():,.0f} µm of neurites{pieces}.{saved}"

@@ -1,0 +1,100 @@
+"""A study while it is being set up: its sheet and settings may be unfinished, and are written only on request."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from shollkit.errors import InputError
+from shollkit.io.columns import matching_columns
+from shollkit.io.sample_sheet import SETTING_COLUMNS, read_sheet, row_excluded, unlisted_files, write_sheet
+from shollkit.settings.design import Design, as_names
+from shollkit.settings.study import Settings
+from shollkit.study.config import SETTINGS_FILE, read_settings, write_settings
+from shollkit.study.draft import draft_sheet
+from shollkit.study.study import SHEET_FILE, Study, open_study
+
+_ROLES = ("group", "within", "animal", "covariates", "batches", "above", "below")
+
+
+class EditableStudy:
+    """Opens whichever of study.toml and cells.csv are there, and drafts what is not."""
+
+    def __init__(self, path: Path) -> None:
+        path = path.absolute()
+        self.settings_path = path / SETTINGS_FILE if path.is_dir() else path
+        self.folder = self.settings_path.parent
+        self._stamps = self._file_stamps()
+        has_sheet = (self.folder / SHEET_FILE).exists()
+        found = read_sheet(self.folder / SHEET_FILE) if has_sheet else draft_sheet(self.folder)
+        self.sheet, self.notes = found.table, list(found.notes)
+        self._saved_sheet = self.sheet.copy() if has_sheet else None
+        self._saved_settings = read_settings(self.settings_path) if self.settings_path.exists() else None
+        self.settings = self._saved_settings or Settings(Design(group=as_names(getattr(found, "group", None))))
+        self.unlisted = unlisted_files(self.folder, self.sheet) if has_sheet else []
+
+    @property
+    def is_saved(self) -> bool:
+        return self.settings == self._saved_settings and self.sheet.equals(self._saved_sheet)
+
+    @property
+    def factors(self) -> list[str]:
+        """The columns that could be the group or the animal."""
+        return [name for name in self.sheet.columns if name not in (*SETTING_COLUMNS, "cell")]
+
+    def included(self) -> pd.DataFrame:
+        """The rows that are not excluded."""
+        if "exclude" not in self.sheet:
+            return self.sheet
+        return self.sheet[[row_excluded({"exclude": entry}) is None for entry in self.sheet["exclude"]]]
+
+    def add_column(self, name: str) -> None:
+        self.sheet = self.sheet.assign(**{self._free_name(name): ""})
+
+    def rename_column(self, old: str, new: str) -> None:
+        """The design follows the column to its new name."""
+        if old == "file":
+            raise InputError("the column of files must be called “file”")
+        new, design = self._free_name(new, but_for=old), self.settings.design
+        self.sheet = self.sheet.rename(columns={old: new})
+        roles = {role: tuple(new if name == old else name for name in getattr(design, role)) for role in _ROLES}
+        self.settings = replace(self.settings, design=replace(design, **roles))  # type: ignore[arg-type]
+
+    def remove_rows(self, rows: list[int]) -> None:
+        self.unlisted = [*self.unlisted, *self.sheet["file"].iloc[rows]]
+        self.sheet = self.sheet.drop(index=rows).reset_index(drop=True)
+
+    def add_unlisted(self) -> None:
+        """A row for each new file. It takes the labels that all the listed files of its folder share."""
+        folders = self.sheet["file"].str.rpartition("/")[0]
+        by_folder = self.sheet[self.factors].groupby(folders)
+        shared = by_folder.first().where(by_folder.nunique() == 1, "").drop(index="", errors="ignore")
+        new = shared.reindex([file.rpartition("/")[0] for file in self.unlisted]).assign(file=self.unlisted)
+        self.sheet, self.unlisted = pd.concat([self.sheet, new], ignore_index=True).fillna(""), []
+
+    def save(self) -> Study:
+        """Write what has changed, and return the study as `shollkit run` will read it."""
+        sheet_path, stamps = self.folder / SHEET_FILE, self._file_stamps()
+        changed = (not self.sheet.equals(self._saved_sheet), self.settings != self._saved_settings)
+        for path, ours, then, now in zip((sheet_path, self.settings_path), changed, self._stamps, stamps, strict=True):
+            if ours and now not in (then, None):
+                raise InputError(f"another program has changed {path.name} since it was opened; open the folder again")
+        if changed[0] or stamps[0] is None:
+            write_sheet(self.sheet, sheet_path)
+        if changed[1] or stamps[1] is None:
+            write_settings(self.settings, self.settings_path)
+        self._stamps = self._file_stamps()
+        study = open_study(self.settings_path)
+        self.sheet, self.settings, self.notes = study.sheet.copy(), study.settings, list(study.notes)
+        self._saved_sheet, self._saved_settings = study.sheet, study.settings
+        return study
+
+    def _free_name(self, name: str, but_for: str = "") -> str:
+        name = name.strip()
+        if not name or matching_columns([other for other in self.sheet.columns if other != but_for], name):
+            raise InputError(f"there is a column “{name}” already" if name else "a column needs a name")
+        return name
+
+    def _file_stamps(self) -> list[int | None]:
+        paths = (self.folder / SHEET_FILE, self.settings_path)
+        return [path.stat().st_mtime_ns if path.exists() else None for path in paths]

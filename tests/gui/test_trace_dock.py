@@ -1,0 +1,190 @@
+import numpy as np
+import pytest
+import tifffile
+
+import shollkit
+from scripts.synthetic import render
+from scripts.user import RIGHT
+from shollkit.arbor import APICAL, AXON
+from tests.gui.cells import FORK, FORKED, FORKED_COUNTS, LEFT_TIP, LOWER_TIP, SOMA_AT, UPPER_TIP, cell, counts
+
+ON_UPPER, ON_LEFT = (84, 38), (35, 50)
+
+
+@pytest.fixture
+def imported(user, tmp_path):
+    """The Trace dock, with an imported tracing of two cells and no image."""
+    shollkit.write_swc([FORKED, cell([(125, 10), (96, 24)], [-1, 0])], tmp_path / "two.swc")
+    user.drop(tmp_path / "two.swc")
+    return user.tab("Trace")
+
+
+def pick_tool(user, key):
+    user.key(key)
+    user.wait()
+
+
+def test_automatic_tracing_gives_the_command_s_cell(user, forked_tiff, command, tmp_path):
+    dock = user.tab("Trace")
+    user.drop(forked_tiff)
+    user.press(dock.trace_all)
+    user.wait()
+    assert counts(user) == FORKED_COUNTS
+    user.press(dock.save, choosing=tmp_path / "docks.swc")
+    assert command("trace", forked_tiff, "-o", tmp_path).returncode == 0
+    assert (tmp_path / "docks.swc").read_text() == (tmp_path / "forked.swc").read_text()
+
+
+def test_a_click_on_a_soma_traces_its_cell_once(user, forked_tiff):
+    user.tab("Trace")
+    user.drop(forked_tiff)
+    user.key("S")
+    for _ in range(2):
+        user.click(SOMA_AT)
+        user.wait()
+    assert len(user.stage.document.cells) == 1
+    assert counts(user) == FORKED_COUNTS
+
+
+def test_drawing_by_hand_with_a_preview(user, forked_tiff):
+    user.tab("Trace")
+    user.drop(forked_tiff)
+    pick_tool(user, "D")
+    user.click(SOMA_AT)
+    user.hover(UPPER_TIP)
+    preview = user.stage.preview.layer
+    assert np.linalg.norm(preview.data[:, 0, ::-1] * preview.scale - FORK, axis=1).min() < 2
+    assert len(user.stage.document.arbors[0]) == 1
+    user.click(UPPER_TIP)
+    user.key("Esc")
+    # From the soma again: the stem that both tips share must not be traced twice.
+    user.click(SOMA_AT)
+    user.click(LOWER_TIP)
+    user.click(LOWER_TIP, RIGHT)
+    user.click(LEFT_TIP)
+    assert counts(user) == FORKED_COUNTS
+    assert user.stage.document.arbors[0].frame.pixels == (240, 200)
+
+
+def test_a_drag_moves_the_view_and_edits_nothing(user, imported):
+    user.key("R")
+    before = user.viewer.scene.camera.center
+    user.drag(np.array(ON_LEFT), np.array([45, 40]))
+    assert user.viewer.scene.camera.center != before
+    assert not user.stage.document.past
+
+
+@pytest.mark.parametrize(("key", "after"), [("R", [2, 2, 2]), ("K", [2, 2, 3])])
+def test_delete_and_trim_with_undo_and_redo(user, imported, key, after):
+    user.key(key)
+    user.hover(ON_UPPER)
+    assert len(user.stage.preview.layer.data) == 1
+    user.click(ON_UPPER)
+    assert counts(user) == after
+    user.key("Ctrl+Z")
+    assert counts(user) == FORKED_COUNTS
+    user.key("Ctrl+Shift+Z")
+    assert counts(user) == after
+
+
+@pytest.mark.parametrize("clicks", [[(20, 50), (44, 50)], [(44, 50), (20, 50)]])
+def test_cut_and_join(user, imported, clicks):
+    user.key("C")
+    user.click(ON_LEFT)
+    assert "1 loose piece" in imported.summary.text()
+    user.key("J")
+    for point in clicks:
+        user.click(point)
+    assert "loose" not in imported.summary.text()
+    assert counts(user)[1:] == FORKED_COUNTS[1:]
+
+
+def test_a_loop_is_refused_with_a_notification(user, imported):
+    user.key("J")
+    user.click(ON_LEFT)
+    user.click(ON_UPPER)
+    assert "would make a loop" in user.notifications.pop()
+    assert counts(user) == FORKED_COUNTS
+
+
+def test_reroot_and_set_type(user, imported):
+    user.key("T")
+    user.click(ON_LEFT)
+    user.choose(imported.kind, "apical")
+    user.click(ON_UPPER)
+    assert user.stage.document.arbors[0].kind[[4, 2]].tolist() == [AXON, APICAL]
+    user.key("O")
+    user.click(ON_LEFT)
+    assert user.stage.document.arbors[0].center[:2] == pytest.approx(ON_LEFT, abs=0.3)
+
+
+def test_a_branch_moves_to_the_other_cell(user, imported):
+    user.key("M")
+    user.click(ON_UPPER)
+    user.click((96, 24))
+    assert (counts(user, 0), counts(user, 1)) == ([2, 2, 2], [1, 1, 1, 1])
+    user.key("L")
+    user.click(ON_LEFT)
+    assert imported.summary.text().startswith("Cell 1 of 2")
+
+
+@pytest.mark.parametrize("view", ["3D", "all planes", "one plane"])
+def test_drawing_in_a_stack_finds_the_depth(user, view):
+    sloping = cell([(10, 15, 4), (40, 25, 12), (60, 15, 16)], [-1, 0, 1])
+    pixels = render(np.random.default_rng(0), [sloping], (12, 80, 140), (0.5, 0.5, 2.0), snr=12)
+    user.viewer.add_image(pixels, scale=(2, 0.5, 0.5), units="um")
+    dock = user.tab("Trace")
+    if view == "3D":
+        user.viewer.dims.ndisplay = 3
+        user.viewer.scene.camera.angles = (10, 25, 20)
+    elif view == "one plane":
+        user.press(dock.all_planes)
+    pick_tool(user, "D")
+    for point in sloping.xyz[[0, 2]]:
+        user.viewer.dims.set_point(0, point[2] if view == "one plane" else 0)
+        user.click(point)
+    drawn = user.stage.document.arbors[0].xyz
+    assert drawn[-1] == pytest.approx(sloping.xyz[2], abs=2.5)
+    assert np.linalg.norm(drawn - sloping.xyz[1], axis=1).min() < 2
+
+
+def test_another_plugin_s_labels_in_nanometres_and_shifted(user, forked_tiff):
+    mask = (tifffile.imread(forked_tiff) > 48).astype(np.uint8)
+    user.viewer.add_labels(mask * 7, scale=(500, 500), translate=(20_000, 5_000), units="nm")
+    user.tab("Trace")
+    user.key("G")
+    user.wait()
+    assert counts(user) == FORKED_COUNTS
+    stem = user.stage.tracing.layer
+    assert stem.data_to_world(stem.data[0, 0]) == pytest.approx((70, 55), abs=1)
+
+
+def test_a_pixel_size_is_asked_for_and_never_guessed(user, forked_tiff):
+    layer = user.viewer.add_image(tifffile.imread(forked_tiff), scale=(2, 2))
+    dock = user.tab("Trace")
+    user.press(dock.trace_all)
+    assert "states no pixel size" in user.notifications.pop()
+    user.type(dock.size_xy, "0.5")
+    user.press(dock.set_size)
+    user.press(dock.trace_all)
+    user.wait()
+    assert (layer.scale.tolist(), counts(user)) == ([0.5, 0.5], FORKED_COUNTS)
+
+    user.type(dock.size_xy, "1")
+    user.press(dock.set_size)
+    assert user.stage.document.arbors[0].center[:2] == pytest.approx((100, 100), abs=2)
+
+
+def test_cancelling_a_tracing_and_deleting_its_layer_meanwhile(user, forked_tiff):
+    dock = user.tab("Trace")
+    user.drop(forked_tiff)
+    user.key("G")
+    user.session.jobs.cancel_all()
+    user.wait(seconds=5)
+    assert not user.stage.document.cells
+
+    user.key("G")
+    user.viewer.layers.clear()
+    user.wait()
+    assert ([layer.name for layer in user.viewer.layers], counts(user)) == (["forked tracing"], FORKED_COUNTS)
+    assert not dock.trace_all.enabled
