@@ -1,6 +1,6 @@
 """Run the R script of each kind of design, and print how far R's numbers are from ours. Needs R with lme4.
 
-python -m benchmarks.refit
+python -m benchmarks.refit [SEED]
 """
 
 import subprocess
@@ -45,8 +45,9 @@ def analysis_of(design: str, seed: int = 0) -> Analysis:
 
 def main() -> None:
     agree = True
-    for design in sys.argv[1:] or DESIGNS:
-        analysis = analysis_of(design)
+    seed = int(sys.argv[1]) if sys.argv[1:] else 0
+    for design in DESIGNS:
+        analysis = analysis_of(design, seed)
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             write_results(analysis, folder, run=RunRecord(), tables_only=True)

@@ -50,8 +50,11 @@ def _shape(term: TermResults) -> str:
         return f"The effect of {term.factors[0]} on the profile's shape {verb} on {term.moderators} ({term.p(test)})."
     if not term.differs("shape"):
         return f"No difference in shape was detected ({term.p(test)})."
+    names = joined(term.named_levels)
     evidence = term.p(test) + ("" if term.differs("level") else f"; {term.sizes}")
-    return f"The Sholl profiles of {joined(term.named_levels)} differed in shape ({evidence})."
+    return (
+        f"The shape of the {term.words.profile} differed {'between' if term.is_pair else 'among'} {names} ({evidence})."
+    )
 
 
 def _averaging(term: TermResults) -> str:

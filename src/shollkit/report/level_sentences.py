@@ -26,13 +26,13 @@ def _two_levels(term: TermResults) -> list[str]:
     extent, change = term.words.radii(*term.analysis.tested_range), scale.change(level["estimate"])
     if term.differs("level"):
         evidence = f"{term.interval(level, scale)}; {term.p(level)}; {term.sizes}"
-        return [
-            f"The Sholl profile was {change} in {other} than in {reference}, on average over {extent} ({evidence})."
-        ]
+        claim = f"The {term.words.profile} was {change} in {other} than in {reference}"
+        return [f"{claim}, on average over {extent} ({evidence})."]
     kind = {"two-sided": "difference", "greater": "increase", "less": "decrease"}[term.analysis.settings.alternative]
     pair = f"between {other} and {reference}" if kind == "difference" else f"in {other} against {reference}"
     return [
-        f"No {kind} in the overall level of the Sholl profile was detected {pair} over {extent} ({_evidence(term)}).",
+        f"No {kind} in the overall level of the {term.words.profile} was detected {pair} over {extent} "
+        f"({_evidence(term)}).",
         f"{_NOT_THE_SAME}: {other} could be anywhere from {scale.span(level['lower'], level['upper'])} "
         f"than {reference} ({term.words.coverage} CI; the estimate is {change}).",
     ]
@@ -42,14 +42,14 @@ def _many_levels(term: TermResults) -> list[str]:
     where = f"among {joined(term.levels)} over {term.words.radii(*term.analysis.tested_range)}"
     if term.differs("level"):
         evidence = f"{term.p(term.overall['level'])}; {term.sizes}"
-        return [f"The overall level of the Sholl profile differed {where} ({evidence}).", *_pair_sentences(term)]
+        return [f"The overall level of the {term.words.profile} differed {where} ({evidence}).", *_pair_sentences(term)]
     spans = [
         f"{other} {term.words.level_scale.span(row['lower'], row['upper'])}"
         for reference, other, _, row in _pairs(term)
         if reference == term.levels[0]
     ]
     return [
-        f"No difference in the overall level of the Sholl profile was detected {where} ({_evidence(term)}).",
+        f"No difference in the overall level of the {term.words.profile} was detected {where} ({_evidence(term)}).",
         f"{_NOT_THE_SAME}. Against {term.levels[0]}, the uncorrected {term.words.coverage} CIs allow: "
         f"{'; '.join(spans)}.",
     ]

@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -12,17 +11,18 @@ from matplotlib.ticker import PercentFormatter
 from shollkit.report.figures.saving import save_figure
 from shollkit.report.figures.style import MARKERS, ONE_COLUMN, PAPER, Theme, drawing, label, panels
 from shollkit.report.tables import write_csv
+from shollkit.stats.power import PowerResult
 
 _MOST_CURVES = 7
 
 
-def write_power(result: Any, folder: Path) -> None:
+def write_power(result: PowerResult, folder: Path) -> None:
     """power.csv, and the plot as power.svg, .pdf and .png."""
     write_csv(result.table, folder / "power.csv")
     save_figure(partial(draw_power, result=result), (ONE_COLUMN, 2.8), folder / "power")
 
 
-def draw_power(figure: Figure, result: Any, theme: Theme = PAPER) -> None:
+def draw_power(figure: Figure, result: PowerResult, theme: Theme = PAPER) -> None:
     """Power against animals, with a curve for each of some numbers of cells and a star on the cheapest design."""
     table, cheapest = result.table, result.cheapest
     tried = np.unique(table["cells"])
@@ -42,4 +42,4 @@ def draw_power(figure: Figure, result: Any, theme: Theme = PAPER) -> None:
         axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.legend(title="Cells an animal", loc="lower right" if table["power"].max() > 0.6 else "upper left")
-        label(axes, x="Animals in each group", y="Power")
+        label(axes, x="Animals" if result.settings.paired else "Animals in each group", y="Power")

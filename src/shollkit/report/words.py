@@ -106,6 +106,7 @@ class Words:
         self.radius_axis = f"{distance} ({self.radius_unit})"
         self.response = label_of(settings.response)
         self.quantity = f"the {'number of ' * self.response.startswith(_COUNTED)}{self.response}"
+        self.profile = "Sholl profile" if settings.response == "intersections" else f"profile of {self.response}"
         self.response_axis = self.axis(settings.response)
         self._response_column = settings.response
         unit = unit_of(settings.response) or (self.response.split()[0] if self.response.startswith(_COUNTED) else "")

@@ -1,5 +1,7 @@
 """The effect along the radius, with its interval."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -7,29 +9,24 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from shollkit.report.figures.style import COLORS, PAPER, Theme, drawing, label, panels
-from shollkit.report.words import Words, term_name
+from shollkit.report.words import Words, abridged, term_name
 from shollkit.stats.analysis import Analysis
 
 MOST_CONTRASTS = 9
+_LEVEL_LETTERS = 14
 
 
-def contrasts(analysis: Analysis) -> dict[str, pd.DataFrame]:
+def contrasts(analysis: Analysis) -> list[tuple[str, pd.DataFrame]]:
     """Each curve's title and rows: every term with one estimate, and the pairs of levels of those with more."""
-    is_log, found = Words(analysis).radius_scale.is_log, {}
-    pairs = analysis.pairwise[analysis.pairwise["outcome"] == "radius"]
+    pairs, found = analysis.pairwise[analysis.pairwise["outcome"] == "radius"], []
     for term, rows in analysis.per_radius.groupby("term", sort=False):
-        levels = analysis.levels.get(str(term), [])
-        if len(levels) == 2:
-            found[f"{levels[1]} {'/' if is_log else '−'} {levels[0]}"] = rows
-        elif rows["estimate"].notna().any():
-            found[term_name(str(term), analysis.factors)] = rows
-        elif levels:
-            names = {f"{b} - {a}": f"{b} {'/' if is_log else '−'} {a}" for a in levels for b in levels}
-            found |= {
-                names[str(name)]: own for name, own in pairs[pairs["term"] == term].groupby("contrast", sort=False)
-            }
-    estimated = [(title, rows) for title, rows in found.items() if rows["estimate"].notna().any()]
-    return dict(estimated[:MOST_CONTRASTS])
+        short = abridged(analysis.levels.get(str(term), []), _LEVEL_LETTERS)
+        titles = {f"{b} - {a}": f"{short[b]} vs {short[a]}" for a, b in combinations(short, 2)}
+        own = pairs[pairs["term"] == term] if len(short) > 2 else rows
+        for contrast, curve in own.groupby("contrast", sort=False):
+            if curve["estimate"].notna().any():
+                found.append((titles.get(str(contrast), term_name(str(term), analysis.factors)), curve))
+    return found[:MOST_CONTRASTS]
 
 
 def draw_effects(figure: Figure, analysis: Analysis, theme: Theme = PAPER, *, columns: int = 3) -> None:
@@ -39,10 +36,10 @@ def draw_effects(figure: Figure, analysis: Analysis, theme: Theme = PAPER, *, co
     with drawing(figure, theme):
         if not curves:
             return
-        bounds = np.concatenate([rows[["lower", "upper"]].to_numpy(float).ravel() for rows in curves.values()])
+        bounds = np.concatenate([rows[["lower", "upper"]].to_numpy(float).ravel() for _, rows in curves])
         low, high = min(np.nanmin(bounds), 0), max(np.nanmax(bounds), 0)
         last = analysis.per_radius.loc[analysis.per_radius["p"].notna(), "radius"].max()
-        for axes, (title, rows) in zip(panels(figure, len(curves), columns, left=6), curves.items(), strict=True):
+        for axes, (title, rows) in zip(panels(figure, len(curves), columns, left=6.2), curves, strict=True):
             _draw_curve(axes, rows, words.alpha, theme)
             axes.set(xlim=(0, 1.05 * last or 1), ylim=(low - 0.06 * (high - low), high + 0.06 * (high - low)))
             if scale.is_log:

@@ -59,7 +59,7 @@ def draw_endpoints(
         if not named_below:
             group_legend(figure, looks)
         top = 1.3 + 1.2 * min(len(analysis.factors), 2)
-        grid = panels(figure, len(names), columns, left=6, top=top, bottom=3 if named_below else 1)
+        grid = panels(figure, len(names), columns, left=6.8, top=top, bottom=3 if named_below else 1)
         for axes, name in zip(grid, names, strict=True):
             values = analysis.cell_endpoints[name].to_numpy(float)
             places.join_animals(axes, values, theme)

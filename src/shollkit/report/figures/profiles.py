@@ -8,11 +8,12 @@ from matplotlib.figure import Figure
 
 from shollkit.report.figures.style import PAPER, Look, Theme, drawing, group_legend, group_looks, label, panels, wrapped
 from shollkit.report.tables import group_labels
-from shollkit.report.words import Words, term_name
+from shollkit.report.words import Words, abridged, term_name
 from shollkit.stats.analysis import Analysis
 
 MOST_CELLS_DRAWN = 100  # in each group
 _MOST_MARKERS = 25
+_TITLE_LETTERS = 26
 
 
 def draw_profiles(
@@ -38,8 +39,8 @@ def draw_animals(figure: Figure, analysis: Analysis, theme: Theme = PAPER) -> No
             _draw_curves(panel, analysis, _cell_curves(analysis, group), theme.faint, 0.35, 0.5)
             _draw_curves(panel, analysis, _animal_curves(analysis, group), look.color, 1.0, 0.9)
         highest = max(panel.dataLim.y1 for panel in axes)
-        for panel, group in zip(axes, looks, strict=True):
-            _frame(panel, analysis, theme, highest, group)
+        for panel, title in zip(axes, abridged(looks, _TITLE_LETTERS).values(), strict=True):
+            _frame(panel, analysis, theme, highest, title)
 
 
 def animal_columns(analysis: Analysis) -> int:

@@ -138,7 +138,7 @@ def label(axes: Axes, title: str = "", x: str = "", y: str = "") -> None:
     """Set the title and the axis labels, wrapped to fit."""
     width, height = letters_across(axes)
     # A given height spares matplotlib a measurement of every tick label at every save.
-    axes.set_title(wrapped(title, width + 2), y=1, pad=4)
+    axes.set_title(wrapped(title, width + 4, lines=title.count("\n") + 1), y=1, pad=4)
     axes.set_xlabel(wrapped(x, width + 8))
     axes.set_ylabel(wrapped(y, height + 6))
 
@@ -185,6 +185,7 @@ def _settings(theme: Theme) -> Any:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.formatter.useoffset": False,
+        "axes.formatter.limits": (-3, 5),
         "lines.linewidth": 1.1,
         "lines.markersize": 3.2,
         "lines.markeredgewidth": 0.7,

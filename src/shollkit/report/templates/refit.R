@@ -257,7 +257,7 @@ joint <- function(models, hypothesis) {
 
 # ---- The comparison --------------------------------------------------------------------------------------------------
 
-worst <- 0
+differences <- numeric()
 # `theirs` holds shollkit's rows, a term after another. `prepare` fits the model of one row of the first term.
 compare <- function(title, theirs, key, prepare, test = wald, correction = "") {
   by_term <- split(theirs, code(theirs$term))
@@ -273,7 +273,7 @@ compare <- function(title, theirs, key, prepare, test = wald, correction = "") {
     size <- abs(reported)
     size[, "estimate"] <- reported[, "se"]  # an estimate is judged against its standard error
     difference <- apply(abs(ours - reported) / pmax(size, 1e-300), 1, max, na.rm = TRUE)
-    worst <<- max(worst, difference)
+    differences <<- c(differences, difference)
     cat("\n", title, ": ", rows$term[1], "\n", sep = "")
     print(data.frame(rows[key], signif(ours, 5), shollkit_p = signif(reported[, "p"], 5),
                      difference = signif(difference, 1)), row.names = FALSE)
@@ -301,6 +301,8 @@ compare("Endpoints", read_result("endpoints.csv"), "endpoint", correction = corr
   fit(switch(row$scale, "ln(x)" = log(y), "ln(x + 1)" = log1p(y), y))
 })
 
-agree <- worst <= tolerance
-cat(sprintf("\nR and shollkit %s. The largest relative difference is %.1g.\n", if (agree) "agree" else "DIFFER", worst))
+agree <- all(differences <= tolerance)
+if (!agree) cat("\nWith few animals the likelihood can have two peaks, and two programs may then climb different ones.\n")
+cat(sprintf("\nR and shollkit agree on %d of %d tests. The largest relative difference is %.1g.\n",
+            sum(differences <= tolerance), length(differences), max(differences, 0)))
 if (!interactive()) quit(status = if (agree) 0 else 1)
