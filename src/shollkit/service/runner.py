@@ -99,7 +99,7 @@ class Runner:
             turn = process.start(self._settings, job.id)
             self._watch(job, turn, started)
             has_ended = turn.done()
-            is_fit = has_ended and turn.exception() is None
+            is_fit = has_ended and not isinstance(turn.exception(), WorkerCrashed | OSError)
             if not is_fit:
                 process.kill()
             seconds = time.monotonic() - started
