@@ -6,12 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from shollkit.arbor import NO_PARENT
+from shollkit.settings.tracing import Tracing
 from shollkit.tracing.field import Field
 from shollkit.tracing.ownership import Ownership
+from shollkit.tracing.segments import Segments
 from shollkit.tracing.skeleton import Network
 from shollkit.tracing.somata import Soma
 from shollkit.tracing.stems import Stem, find_stems
-from shollkit.tracing.strands import Strands
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,20 +36,20 @@ class Tree:
         return replace(self, point=self.point[nodes], parent=number[self.parent[nodes]], gap=self.gap[nodes])
 
 
-def grow(network: Network, field: Field, somata: list[Soma], max_gap: float) -> list[Tree]:
+def grow(network: Network, field: Field, somata: list[Soma], settings: Tracing) -> list[Tree]:
     """A tree for each soma, with every line that can be reached, however doubtful."""
     if not somata:
         return []
-    outside, stems = find_stems(network, field, somata, max_gap)
+    outside, stems = find_stems(network, field, somata, settings.max_gap)
     starts = [stem.point for stem in stems]
     reached = np.isin(outside.piece, outside.piece[starts])
-    strands = Strands(outside.without_edges(~reached[outside.edges[:, 0]]), set(starts))
-    ownership = Ownership(strands, stems, np.array([soma.center for soma in somata]))
+    segments = Segments(outside.without_edges(~reached[outside.edges[:, 0]]), set(starts), settings.min_branch)
+    ownership = Ownership(segments, stems, np.array([soma.center for soma in somata]))
     return [_tree(soma, [stem for stem in stems if stem.cell == cell], ownership) for cell, soma in enumerate(somata)]
 
 
 def _tree(soma: Soma, stems: list[Stem], ownership: Ownership) -> Tree:
-    strands = ownership.strands
+    segments = ownership.segments
     nodes = [(0, NO_PARENT, 0.0)]
     child_at: dict[tuple[int, int], int] = {}
 
@@ -64,7 +65,7 @@ def _tree(soma: Soma, stems: list[Stem], ownership: Ownership) -> Tree:
     ]
     while waiting:
         end, node, route = waiting.pop()
-        for edge in pairwise(route + strands.points_from(end)[1:]):
-            node = extend(node, edge[1], strands.gaps.get(edge, 0.0))
-        waiting += [(child, node, strands.passages[end ^ 1][child].route) for child in ownership.children[end]]
+        for edge in pairwise(route + segments.points_from(end)[1:]):
+            node = extend(node, edge[1], segments.gaps.get(edge, 0.0))
+        waiting += [(child, node, segments.passages[end ^ 1][child].route) for child in ownership.children[end]]
     return Tree(soma, *map(np.array, zip(*nodes, strict=True)))
