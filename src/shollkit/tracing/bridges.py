@@ -6,14 +6,14 @@ from scipy.spatial import KDTree
 from shollkit.tracing.field import Field
 from shollkit.tracing.skeleton import Network
 
+LIT_GAP = 1.0  # voxels of darkness in a bridge that still counts as lit all the way
+
 _LOOK_BACK = 8  # points that give a loose end its heading
-_SHARP = 1.0  # twice the sine of half the turn: 60°
-_DARK = 1.0
-_PAY = 1.0
-_SAMPLES = np.linspace(0, 1, 12)[1:-1, None]
+_SHARP = 1.0  # twice the sine of half a corner's turn: 60°
 # Per voxel of bridge: what any costs, and what one through darkness costs on top. Compare Network.worth.
-_LIT_COST, _DARK_COST = 0.3, 1.5
+_LIT_COST, _DARK_COST = 0.3, 1.2
 _LIT = 0.7  # of the neurite's brightness
+_SAMPLES = np.linspace(0, 1, 12)[1:-1, None]
 
 
 def loose_ends(network: Network) -> tuple[np.ndarray, np.ndarray]:
@@ -53,37 +53,47 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
+def detour(ahead: np.ndarray) -> np.ndarray:
+    """How many times more a bridge costs for turning aside, from the cosine of the turn."""
+    return 1 + 2.5 * (1 - ahead)
+
+
 def bridged(network: Network, field: Field, max_gap: float) -> Network:
-    """The network with a bridge from each tip to the likeliest point ahead, and to the likeliest in another piece."""
+    """The network with bridges from its tips, and from its corners where the light shows one."""
+    ends, factor = _likeliest_targets(network, max_gap)
+    start, target = ends.T
+    cost, dark = gap_cost(network, field, start, network.points.position[target], network.points.radius[target])
+    cost *= factor
+    is_tip = np.bincount(network.edges.ravel(), minlength=len(network.points))[start] < 2
+    # A piece must earn its bridge, or specks of noise would join up into a web.
+    evidence = np.bincount(network.piece, network.worth.clip(0))[network.piece[ends]].min(axis=1)
+    kept = (is_tip | (dark < LIT_GAP * field.voxel[2])) & (cost < 2 * evidence)
+    return network.with_bridges(ends[kept], cost[kept], dark[kept])
+
+
+def _likeliest_targets(network: Network, max_gap: float) -> tuple[np.ndarray, np.ndarray]:
+    """For each loose end, the best point ahead and the best in another piece: (bridges, 2), and their detours."""
     trails, heading = (np.vstack(parts) for parts in zip(loose_ends(network), corners(network), strict=True))
-    position, radius = network.points.position, network.points.radius
-    near = KDTree(position[trails[:, 0]]).sparse_distance_matrix(
-        network.search, max_gap + 2 * np.median(radius), output_type="ndarray"
-    )
+    # Crests stop short of a tip, and of the line that they run into.
+    reach = max_gap + 2 * np.median(network.points.radius)
+    search = KDTree(network.points.position[trails[:, 0]])
+    near = search.sparse_distance_matrix(network.search, reach, output_type="ndarray")
     near = near[(trails[near["i"]] != near["j"][:, None]).all(axis=1)]
     end, target = near["i"], near["j"]
-    tip = trails[end, 0]
-    span = network.grid[target] - network.grid[tip]
-    length = np.maximum(np.linalg.norm(span, axis=1), 1e-6)
-    ahead = (span * heading[end]).sum(axis=1) / length
-    target_heading = np.zeros_like(position)
+    start = trails[end, 0]
+    span = network.grid[target] - network.grid[start]
+    ahead = (unit(span) * heading[end]).sum(axis=1)
+    target_heading = np.zeros_like(network.grid)
     target_heading[trails[:, 0]] = heading
-    facing = -(span * target_heading[target]).sum(axis=1) / length
-    detour = (1 + 2.5 * (1 - ahead)) * (1 - 0.4 * facing.clip(0))
+    facing = -(unit(span) * target_heading[target]).sum(axis=1)
+    factor = detour(ahead) * (1 - 0.4 * facing.clip(0))
 
-    apart = network.piece[tip] != network.piece[target]
+    apart = network.piece[start] != network.piece[target]
     possible = np.flatnonzero((ahead > 0.5) | (apart & (ahead > -0.3)))
-    possible = possible[np.lexsort((target[possible], (length * detour)[possible]))]
+    possible = possible[np.lexsort((target[possible], (np.linalg.norm(span, axis=1) * factor)[possible]))]
     best = [rows[np.unique(end[rows], return_index=True)[1]] for rows in (possible, possible[apart[possible]])]
     chosen = np.union1d(*best)
-    tip, target = tip[chosen], target[chosen]
-    cost, dark = gap_cost(network, field, tip, position[target], radius[target])
-    is_tip = np.array([len(network.neighbours[point]) < 2 for point in tip], bool)
-    cost, ends = cost * detour[chosen], np.column_stack([tip, target])
-    # Specks of noise would otherwise join up into a web.
-    evidence = np.bincount(network.piece, network.worth.clip(0))[network.piece[ends]].min(axis=1)
-    kept = (is_tip | (dark < _DARK * field.voxel[2])) & (cost < _PAY * evidence)
-    return network.with_bridges(ends[kept], cost[kept], dark[kept])
+    return np.column_stack([start, target])[chosen], factor[chosen]
 
 
 def gap_cost(

@@ -11,13 +11,15 @@ from shollkit.tracing.bridges import bridged
 from shollkit.tracing.choosing import around_nuclei, choose, plausible, soma_at
 from shollkit.tracing.crests import Crests
 from shollkit.tracing.field import Field
+from shollkit.tracing.forks import with_forks_moved_back
 from shollkit.tracing.growth import Tree, grow
 from shollkit.tracing.pruning import pruned
 from shollkit.tracing.skeleton import Network, thin
 from shollkit.tracing.somata import Blobs, Soma
 
-_NOISE_LIKE = 2.5  # noise levels; a line with less contrast counts against a branch, and one with more for it
-_NOISE_LIKE3 = 2.9
+# In noise levels: a line with less contrast counts against a branch, and one with more for it. A stack offers noise
+# more ways to look like a line.
+_NOISE_LIKE_FLAT, _NOISE_LIKE_STACK = 2.2, 3.0
 _MOST_WORTH = 3.0  # so that a bright speck cannot pay for a long bridge
 _FAINTEST = 1 / 30  # of the typical neurite's contrast: the least that counts as a noise level
 _LEAST_CABLE = 5.0  # µm outside the soma
@@ -38,13 +40,14 @@ class Cells:
 def find_network(field: Field, crests: Crests, settings: Tracing) -> Network:
     """The lines that the crests form, with bridges over their gaps."""
     if len(crests):
+        noise_like = _NOISE_LIKE_FLAT if field.is_flat else _NOISE_LIKE_STACK
         # In a clean image, what limits tracing is not noise but the faint glow of other cells and of debris.
         noise = np.maximum(crests.noise, _FAINTEST * crests.typical(crests.contrast))
         worth = np.minimum(
-            crests.contrast / noise * settings.sensitivity - (_NOISE_LIKE if field.is_flat else _NOISE_LIKE3),
+            crests.contrast / noise * settings.sensitivity - noise_like,
             _MOST_WORTH,
         )
-        network = thin(crests[worth > -1], worth[worth > -1], field.voxel, settings.min_branch)
+        network = thin(crests[worth > -1], worth[worth > -1], field.voxel)
         if len(network.edges):
             return bridged(network, field, settings.max_gap)
     raise InputError(NO_CELL)
@@ -90,7 +93,8 @@ def find_cells(
 
 def grown(field: Field, network: Network, somata: list[Soma], settings: Tracing) -> list[Tree]:
     """A finished tree for each soma."""
-    trees = [pruned(tree, network, settings.min_branch) for tree in grow(network, field, somata, settings.max_gap)]
+    trees = [pruned(tree, network, settings.min_branch) for tree in grow(network, field, somata, settings)]
+    trees = [with_forks_moved_back(tree, network) for tree in trees]
     if len(trees) < 2:
         return trees
     return [replace(tree, touches=touches) for tree, touches in zip(trees, _touching(trees, network), strict=True)]

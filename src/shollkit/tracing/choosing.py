@@ -32,8 +32,7 @@ def choose(candidates: list[Soma], blobs: Blobs, network: Network, sure: Soma | 
     With `lobes`, several blobs may be parts of one body. Nuclei cannot be.
     """
     piece = network.without_edges(network.dark > _SURE_GAP).piece
-    lines = network.points[network.worth > 0]
-    stout = np.quantile(lines.height * lines.radius, 0.9)
+    stout = np.quantile(network.light[network.worth > 0], 0.9)
     somata: list[Soma] = []
     taken: set[int] = set()
     for blob in [sure, *candidates] if sure else candidates:

@@ -14,7 +14,8 @@ import numpy as np
 from shollkit.tracing.field import MARGIN, Field
 
 # In noise levels: the search starts from voxels above the first, and spreads through those above the second.
-_SEED, _SPREAD = 3.8, 2.0
+# A stack has far more voxels in which noise can peak.
+_FLAT_LEVELS, _STACK_LEVELS = (3.3, 1.6), (4.3, 2.2)
 _SPREAD_STEPS = 8
 _FLAT_TOP = 0.06  # a neighbour this much higher, as a share of the height, is still level
 _STEEPER_ACROSS = 0.8
@@ -78,13 +79,13 @@ def _voxels(field: Field, indices: np.ndarray) -> np.ndarray:
 
 def _foreground(field: Field) -> np.ndarray:
     """The flat indices of the voxels that are clearly lit, and of the faintly lit ones near them."""
+    seed, spread = _FLAT_LEVELS if field.is_flat else _STACK_LEVELS
     unvisited = np.zeros(field.padded.shape, bool)
     lit = []
     for z, plane in enumerate(unvisited):
-        plane[MARGIN:-MARGIN, MARGIN:-MARGIN] = field.above(z, _SPREAD)
-        faint = np.flatnonzero(plane) + z * plane.size
-        voxels = _voxels(field, faint)
-        lit.append(faint[field.height(voxels) > _SEED * field.noise_at(voxels)])
+        plane[MARGIN:-MARGIN, MARGIN:-MARGIN] = field.above(z, spread)
+        rows, columns = np.divmod(np.flatnonzero(field.above(z, seed)), field.levels.shape[2])
+        lit.append(z * plane.size + (rows + MARGIN) * plane.shape[1] + columns + MARGIN)
     front = np.concatenate(lit)
     for _ in range(_SPREAD_STEPS):
         unvisited.put(front, False)

@@ -7,26 +7,26 @@ own soma. Growing all the cells at once gives a first forest. Moving branches to
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cache
-from itertools import count, pairwise
+from itertools import count
 
 import numpy as np
 
+from shollkit.tracing.pairing import pair_ends
+from shollkit.tracing.segments import Segments, angle
 from shollkit.tracing.stems import Stem
-from shollkit.tracing.strands import Strands, angle
 
 # Costs are roughly minus the log of how often real dendrites do such a thing.
 _BEND_COST = 0.5  # per radian squared
-_FORK_BEND = 0.2
-_FORK_COST = 1.0
-_INTRUSION_COST = 2.0  # for entering an end that continues some other neurite
-_GAP_COST = 0.4
-_SWELLING_COST = 0.5  # per unit of log brightness gained; neurites thin as they go
-_STEM_GAIN = 3.0  # a line that ends at a soma hardly does so by chance
+_FORK_BEND_COST = 0.2  # on top, at a fork
+_FORK_COST = 0.4
+_INTRUSION_COST = 0.8  # for entering an end that continues some other neurite
+_GAP_COST = 0.7
+_SWELLING_COST = 1.5  # per unit of log brightness gained; neurites thin as they go
+_STEM_GAIN = 6.0  # a line that ends at a soma hardly does so by chance
 _STEM_COST = 1.5  # per radian squared by which a stem misses the soma's centre
 _INWARD_COST = 0.05  # per µm that runs at right angles to the way out from the soma
-_DISTANCE_COST = 0.01  # per µm, and unit of log distance from the soma
+_DISTANCE_COST = 0.04  # per µm, and unit of log distance from the soma
 _LONGEST_REVERSAL = 10  # segments
 _MOST_SWEEPS = 5
 
@@ -34,8 +34,9 @@ _MOST_SWEEPS = 5
 class Ownership:
     """A forest of segments. Each is named by the end at which it is entered, and is left at `end ^ 1`."""
 
-    def __init__(self, strands: Strands, stems: list[Stem], centers: np.ndarray) -> None:
-        self.strands, self.centers = strands, centers
+    def __init__(self, segments: Segments, stems: list[Stem], centers: np.ndarray) -> None:
+        self.segments, self.centers = segments, centers
+        self.partner = pair_ends(segments)
         self.parent: dict[int, int | Stem] = {}
         self.cell: dict[int, int] = {}
         self.children: dict[int | Stem, set[int]] = defaultdict(set)
@@ -43,38 +44,37 @@ class Ownership:
         # For each end, what it costs to enter it from each possible parent.
         self.ways_in: list[dict[int | Stem, float]] = [
             {other ^ 1: self._step_cost(other, end) for other in passages}
-            for end, passages in enumerate(strands.passages)
+            for end, passages in enumerate(segments.passages)
         ]
         for stem in stems:
-            for end in strands.ends_at.get(stem.point, ()):
+            for end in segments.ends_at.get(stem.point, ()):
                 self.ways_in[end][stem] = self._stem_cost(stem, end)
         self._grow(stems)
         for _ in range(_MOST_SWEEPS):
-            if not sum(self._improve(end) for end in list(self.parent) if end in self.parent):
+            if not self._sweep():
                 break
 
     def _step_cost(self, leaving: int, entering: int) -> float:
-        strands = self.strands
-        passage = strands.passages[entering][leaving]
+        segments = self.segments
+        passage = segments.passages[entering][leaving]
         cost = _GAP_COST * passage.gap + _BEND_COST * passage.bend**2
-        cost += _SWELLING_COST * max(0.0, strands.brightness[entering] - strands.brightness[leaving])
-        if strands.partner.get(leaving) == entering:
+        cost += _SWELLING_COST * max(0.0, segments.brightness[entering] - segments.brightness[leaving])
+        if self.partner.get(leaving) == entering:
             return cost
-        return cost + _FORK_BEND * passage.bend**2 + _FORK_COST + _INTRUSION_COST * (entering in strands.partner)
+        return cost + _FORK_BEND_COST * passage.bend**2 + _FORK_COST + _INTRUSION_COST * (entering in self.partner)
 
     def _stem_cost(self, stem: Stem, end: int) -> float:
-        outward = self.strands.anchor[end] - self.centers[stem.cell] / self.strands.network.voxel
-        return _GAP_COST * stem.gap - _STEM_GAIN + _STEM_COST * angle(outward.tolist(), self.strands.heading[end]) ** 2
+        outward = self.segments.anchor[end] - self.centers[stem.cell] / self.segments.network.voxel
+        return _GAP_COST * stem.gap - _STEM_GAIN + _STEM_COST * angle(outward.tolist(), self.segments.heading[end]) ** 2
 
     def _course_cost(self, cell: int, end: int) -> float:
         """How unlike a neurite of this cell the segment is, when it is entered at this end."""
-        points = self.strands.points_from(end)
-        position = self.strands.network.points.position
-        first, last = position[points[0]].tolist(), position[points[-1]].tolist()
+        points = self.segments.points_from(end)
+        first, last = self.segments.position[points[0]], self.segments.position[points[-1]]
         center = self.centers[cell].tolist()
         length, near, far = math.dist(first, last), math.dist(center, first), math.dist(center, last)
         course = _INWARD_COST * (length - (far - near)) + _DISTANCE_COST * length * math.log1p((near + far) / 20)
-        return course + _GAP_COST * self.strands.gap_along(points)
+        return course + _GAP_COST * self.segments.gap_along(points)
 
     def _cell_of(self, parent: int | Stem) -> int:
         return parent.cell if isinstance(parent, Stem) else self.cell[parent]
@@ -93,13 +93,13 @@ class Ownership:
             heapq.heappush(waiting, (cost, next(order), end, parent))
 
         for stem in stems:
-            for end in self.strands.ends_at.get(stem.point, ()):
+            for end in self.segments.ends_at.get(stem.point, ()):
                 offer(0.0, end, stem)
         while waiting:
             cost, _, end, parent = heapq.heappop(waiting)
             if end not in self.parent and end ^ 1 not in self.parent:
                 self._attach(end, parent)
-                for onward in self.strands.passages[end ^ 1]:
+                for onward in self.segments.passages[end ^ 1]:
                     if onward ^ 1 not in self.parent:
                         offer(cost, onward, end)
 
@@ -110,56 +110,71 @@ class Ownership:
             branch += self.children[member]
         return branch
 
-    def _improve(self, base: int) -> bool:
-        """Cut a branch off, and attach it where it costs least: by its base, or turned round by one of its ends."""
-        branch = self._branch(base)
-        members, cell = set(branch), self.cell[base]
+    def _sweep(self) -> bool:
+        """Try every other way in to every segment. Returns whether anything moved."""
+        moved = False
+        for entry, ways in enumerate(self.ways_in):
+            for parent in ways:
+                if (isinstance(parent, Stem) or parent in self.parent) and self.parent.get(entry) != parent:
+                    moved |= self._regraft(entry, parent) if entry in self.parent else self._turn_round(entry, parent)
+        return moved
 
-        @cache
-        def moving(to: int) -> float:
-            return 0.0 if to == cell else sum(self.course_cost(to, m) - self.course_cost(cell, m) for m in branch)
+    def _descends(self, member: int | Stem, base: int) -> bool:
+        while member != base and not isinstance(member, Stem):
+            member = self.parent[member]
+        return member == base
 
-        best, best_cost = None, self.ways_in[base][self.parent[base]] - 1e-6
-        for entry, turned, turning in [(base, [], 0.0), *self._reversals([base], 0.0)]:
-            for parent, cost in self.ways_in[entry].items():
-                if parent in members or not (isinstance(parent, Stem) or parent in self.parent):
-                    continue
-                to = self._cell_of(parent)
-                if turned:  # What grew from the far end now grows from the new parent.
-                    heirs = self.children[entry ^ 1]
-                    cost += sum(self.ways_in[h].get(parent, math.inf) - self.ways_in[h][entry ^ 1] for h in heirs)
-                cost += (
-                    turning + moving(to) + sum(self.course_cost(to, m ^ 1) - self.course_cost(to, m) for m in turned)
-                )
-                if cost < best_cost:
-                    best, best_cost = (entry, turned, parent), cost
-        if best:
-            self._move(base, *best)
-        return best is not None
+    def _moving_cost(self, base: int, cell: int) -> float:
+        """How the cost of a branch's course changes if it goes to another cell."""
+        old = self.cell[base]
+        if cell == old:
+            return 0.0
+        return sum(self.course_cost(cell, end) - self.course_cost(old, end) for end in self._branch(base))
 
-    def _reversals(self, path: list[int], turning: float) -> Iterator[tuple[int, list[int], float]]:
-        """Each path out from a branch's base that can be turned round: its new entry, and the change in cost."""
-        last = path[-1]
-        yield last ^ 1, path, turning
-        if len(path) == _LONGEST_REVERSAL:
-            return
-        children = self.children[last]
-        old = sum(self.ways_in[child][last] for child in children)
-        for child in children:
-            # The old parent and the other children all hang on this child instead.
-            new = sum(self.ways_in[end].get(child ^ 1, math.inf) for end in (last ^ 1, *(children - {child})))
-            if new < math.inf:
-                yield from self._reversals([*path, child], turning + new - old)
+    def _regraft(self, base: int, parent: int | Stem) -> bool:
+        """Move a branch to another parent, if that costs less."""
+        change = self.ways_in[base][parent] - self.ways_in[base][self.parent[base]]
+        if change + self._moving_cost(base, self._cell_of(parent)) > -1e-6 or self._descends(parent, base):
+            return False
+        self._move(base, parent)
+        return True
 
-    def _move(self, base: int, entry: int, turned: list[int], parent: int | Stem) -> None:
+    def _turn_round(self, entry: int, parent: int | Stem) -> bool:
+        """Enter a segment by its far end, and go on back along its ancestors for as long as that costs less."""
+        base = entry ^ 1
+        if base not in self.parent:
+            return False
+        cell = self._cell_of(parent)
+        change = self.ways_in[entry][parent] + self._adoption_cost(self.children[base], base, parent)
+        path, best_path, best_change = [base], [], -1e-6
+        while change < math.inf and len(path) <= _LONGEST_REVERSAL:
+            above = self.parent[base]
+            change += self.course_cost(cell, base ^ 1) - self.course_cost(cell, base) - self.ways_in[base][above]
+            if (total := change + self._moving_cost(base, cell)) < best_change:
+                best_path, best_change = path, total
+            if isinstance(above, Stem):
+                break
+            change += self.ways_in[above ^ 1][base ^ 1]
+            change += self._adoption_cost(self.children[above] - {base}, above, base ^ 1)
+            base, path = above, [*path, above]
+        if not best_path or self._descends(parent, best_path[-1]):
+            return False
+
+        # Each segment on the path now grows from the one that grew from it, and so do its other children.
+        for end in best_path:
+            self.children[self.parent[end]].remove(end)
+        for end in best_path:
+            del self.parent[end], self.cell[end]
+            self._attach(end ^ 1, parent)
+            for child in list(self.children[end]):
+                self._move(child, parent)
+            parent = end ^ 1
+        return True
+
+    def _adoption_cost(self, children: set[int], old: int, new: int | Stem) -> float:
+        return sum(self.ways_in[child].get(new, math.inf) - self.ways_in[child][old] for child in children)
+
+    def _move(self, base: int, parent: int | Stem) -> None:
         self.children[self.parent[base]].remove(base)
-        for end, child in pairwise(turned):
-            for other in (end ^ 1, *(self.children[end] - {child})):
-                self.parent[other] = child ^ 1
-                self.children[child ^ 1].add(other)
-        entries = [entry, *self.children[turned[-1]]] if turned else [entry]
-        for end in turned:
-            del self.parent[end], self.cell[end], self.children[end]
-        for end in entries:
-            self._attach(end, parent)
-            self.cell.update(dict.fromkeys(self._branch(end), self.cell[end]))
+        self._attach(base, parent)
+        self.cell.update(dict.fromkeys(self._branch(base), self.cell[base]))

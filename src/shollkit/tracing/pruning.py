@@ -20,7 +20,7 @@ def pruned(tree: Tree, network: Network, min_branch: float) -> Tree:
     position = network.points.position[point]
     step = np.linalg.norm(position - position[parent], axis=1)
     stems = parent == 0
-    step[stems] = (tree.soma.distance(position[stems]) - 1) * tree.soma.radius
+    step[stems] = tree.soma.outside(position[stems])
     # A branch is measured from the surface of what it grows on.
     least = min_branch + np.where(stems, 0, network.points.radius[point[parent]])
     return tree.keeping(_worthwhile(parent, step + 1e-9, least))

@@ -12,8 +12,6 @@ from shollkit.tracing.crests import Crests
 
 _NEIGHBOURS = 2.3  # voxels between two points of one line
 _LEAST_COVER = 1.8  # voxels; a point this near to a line is part of it
-_SPUR = 1.0
-_LEAST_WORTH3 = 2.0
 _LEAST_WORTH = 2.0  # of a loose piece
 
 
@@ -32,6 +30,11 @@ class Network:
     def grid(self) -> np.ndarray:
         """The points' positions in voxels, in which blur and noise are about the same along every axis."""
         return self.points.position / self.voxel
+
+    @cached_property
+    def light(self) -> np.ndarray:
+        """How much light each point's cross-section holds. That of two neurites side by side adds up."""
+        return self.points.height * self.points.radius
 
     @cached_property
     def search(self) -> KDTree:
@@ -63,7 +66,7 @@ class Network:
         return csgraph.connected_components(_graph(self.edges, np.ones(len(self.edges)), len(self.points)), False)[1]
 
 
-def thin(crests: Crests, worth: np.ndarray, voxel: np.ndarray, min_branch: float) -> Network:
+def thin(crests: Crests, worth: np.ndarray, voxel: np.ndarray) -> Network:
     """Join neighbouring points by their brightest paths, and keep the longest paths that explain all the points."""
     grid = crests.position / voxel
     pairs = KDTree(grid).query_pairs(_NEIGHBOURS, output_type="ndarray")
@@ -78,8 +81,8 @@ def thin(crests: Crests, worth: np.ndarray, voxel: np.ndarray, min_branch: float
         farthest_first = np.argsort(-sum_to_root(parent, step * (1 + 0.1 * worth)), kind="stable")
         roots = farthest_first[np.unique(piece[farthest_first], return_index=True)[1]]
     gathered = sum_to_root(parent, step * worth.clip(0))
-    promising = gathered[roots][piece] >= (_LEAST_WORTH if np.ptp(grid[:, 0]) == 0 else _LEAST_WORTH3)
-    joined_to = _peel(crests, grid, parent, farthest_first[promising[farthest_first]], voxel[2], _SPUR * voxel[2])
+    promising = gathered[roots][piece] >= _LEAST_WORTH
+    joined_to = _peel(crests, grid, parent, farthest_first[promising[farthest_first]], voxel[2])
 
     kept = np.array(sorted(joined_to), np.intp)
     links = np.array([link for link in joined_to.items() if link[1] != NO_PARENT], np.intp).reshape(-1, 2)
@@ -91,9 +94,7 @@ def _graph(edges: np.ndarray, weights: np.ndarray, size: int) -> csr_array:
     return csr_array((weights.astype(float), tuple(edges.T.astype(np.int32))), shape=(size, size))
 
 
-def _peel(
-    crests: Crests, grid: np.ndarray, parent: np.ndarray, tips: np.ndarray, pixel: float, min_branch: float
-) -> dict[int, int]:
+def _peel(crests: Crests, grid: np.ndarray, parent: np.ndarray, tips: np.ndarray, pixel: float) -> dict[int, int]:
     """Follow each tip down to the lines found so far. Returns each point of a line with the point that it joins."""
     search = KDTree(grid)
     cover = np.maximum(crests.radius / pixel, _LEAST_COVER)
@@ -109,7 +110,7 @@ def _peel(
         if base != NO_PARENT:
             base = covered_by[base]
             reach = np.linalg.norm(crests.position[path] - crests.position[base], axis=1).max()
-            if reach < crests.radius[base] + min_branch:
+            if reach < crests.radius[base] + pixel:
                 continue
         joined_to.update(zip(path, [*path[1:], base], strict=True))
         # From the base outwards, so that a later branch joins at the lowest point that it touches.

@@ -14,7 +14,7 @@ _FULL_RADIUS = 10.0  # µm; a blob gains no mass by being wider still, or a patc
 _CLEAR = 4.0  # noise levels by which the whole of a soma stands out
 _SOLID = 0.2  # at the least radius, a soma keeps this share of its brightness; a bead does not
 _NECK = 0.3  # two blobs are one body if what is thick stays this bright between them
-_FILM = 0.08
+_FILM = 0.08  # and they share stain if anything does
 _BODY_REACH = 80.0  # µm
 
 
@@ -29,6 +29,10 @@ class Soma:
     def distance(self, positions: np.ndarray) -> np.ndarray:
         """How far the positions are from the centre, where the surface is at 1."""
         return np.linalg.norm((positions - self.center) / [self.depth, self.radius, self.radius], axis=-1)
+
+    def outside(self, positions: np.ndarray) -> np.ndarray:
+        """How many µm the positions lie outside the surface, along the way from the centre."""
+        return np.linalg.norm(positions - self.center, axis=-1) * (1 - 1 / np.maximum(self.distance(positions), 1e-9))
 
 
 class Blobs:

@@ -3,17 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from shollkit.tracing.bridges import gap_cost, loose_ends, unit
+from shollkit.tracing.bridges import LIT_GAP, detour, gap_cost, loose_ends, unit
 from shollkit.tracing.field import Field
 from shollkit.tracing.skeleton import Network
 from shollkit.tracing.somata import Soma
 
-_DARK = 1.0
-_APPROACH = 4.0
-_GLOW = 2.0  # neurite radii around a soma, in which its glow bends the lines
-_THROUGH = 0.93  # the cosine by which two tips must face each other, to be one neurite that passes over a soma
+_GLOW = 1.7  # neurite radii around a soma, in which its glow bends the lines
+_SHORT_STEM = 4.0  # µm
 
 
 @dataclass(frozen=True)
@@ -27,58 +24,46 @@ class Stem:
 
 def find_stems(network: Network, field: Field, somata: list[Soma], max_gap: float) -> tuple[Network, list[Stem]]:
     """The network outside the somata, and the points of it that may be joined to them."""
-    position = network.points.position
     glow = _GLOW * float(np.median(network.points.radius))
-    owner = np.full(len(position), -1)
+    owner = np.full(len(network.points), -1)
     for cell, soma in enumerate(somata):
-        near = np.array(network.search.query_ball_point(soma.center, 2 * (soma.radius + soma.depth + glow)), np.intp)
-        owner[near[soma.distance(position[near]) < 1 + glow / soma.radius]] = cell
+        owner[_near(network, soma, glow)[0]] = cell
     inside = owner[network.edges] >= 0
     leaving = (inside[:, 0] != inside[:, 1]) & (network.gap == 0)
     gaps = {(int(owner[edge].max()), int(edge[owner[edge].argmin()])): 0.0 for edge in network.edges[leaving]}
-    outside = network.without_edges(inside.any(axis=1))
+    rest = network.without_edges(inside.any(axis=1))
 
-    trails, heading = loose_ends(outside.without_edges(outside.gap > 0))
-    tips, heading = trails[owner[trails[:, 0]] < 0, 0], heading[owner[trails[:, 0]] < 0]
-    search = KDTree(position[tips])
-    overpasses = [np.empty((0, 2), np.intp)]
+    trails, ahead = loose_ends(rest.without_edges(rest.gap > 0))
+    heading = np.zeros_like(network.grid)
+    heading[trails[:, 0]] = ahead
     for cell, soma in enumerate(somata):
-        near = np.array(search.query_ball_point(soma.center, soma.radius + glow + max_gap), np.intp)
-        span = soma.center - position[tips[near]]
-        surface = np.linalg.norm(span, axis=1) / soma.distance(position[tips[near]])
-        ahead = (unit(span / field.voxel) * heading[near]).sum(axis=1)
-        gap = gap_cost(network, field, tips[near], soma.center, surface + glow)[0] * (1 + 2.5 * (1 - ahead))
-        close = soma.distance(position[tips[near]]) < 1 + 2 * glow / soma.radius
-        for index in np.flatnonzero(close | (ahead > 0.3)):
-            gaps.setdefault((cell, int(tips[near[index]])), float(gap[index]))
-        for point, cost in _lit_approaches(outside, field, soma, glow, max_gap):
-            gaps.setdefault((cell, point), cost)
-        overpasses.append(_overpasses(network, tips[near[close]], heading[near[close]]))
-    ends = np.vstack(overpasses)
-    outside = outside.with_bridges(ends, np.ones(len(ends)), np.zeros(len(ends)))
-    return outside, [Stem(*where, gap) for where, gap in gaps.items()]
+        near, outside = _near(network, soma, glow + max(max_gap, _SHORT_STEM))
+        position = network.points.position[near]
+        surface = np.linalg.norm(position - soma.center, axis=1) - outside
+        cost = gap_cost(network, field, near, soma.center, surface + glow)[0]
+        towards = (unit((soma.center - position) / field.voxel) * heading[near]).sum(axis=1)
+        is_tip = heading[near].any(axis=1) & (outside < glow + max_gap) & ((towards > 0.3) | (outside < 2 * glow))
+        # A short stem may have no crest, between the soma and a bright fork. The light still shows it.
+        dark = gap_cost(network, field, near, soma.center, surface)[1]
+        is_lit = (outside < glow + _SHORT_STEM) & (dark < LIT_GAP * field.voxel[2]) & _nearest(rest, near, outside)
+        cost = np.where(is_tip, cost * detour(towards), cost)
+        chosen = (is_tip | is_lit) & (owner[near] < 0)
+        for point, gap in zip(near[chosen].tolist(), cost[chosen].tolist(), strict=True):
+            gaps.setdefault((cell, point), gap)
+    return rest, [Stem(*where, gap) for where, gap in gaps.items()]
 
 
-def _lit_approaches(network: Network, field: Field, soma: Soma, glow: float, reach: float) -> list[tuple[int, float]]:
-    """The points where a line comes nearest to the soma and light joins the two: a short stem with no crest."""
-    near = network.search.query_ball_point(soma.center, soma.radius + glow + _APPROACH)
-    distance = dict(zip(near, soma.distance(network.points.position[near]).tolist(), strict=True))
-    points = np.array(
-        [
-            point
-            for point in near
-            if network.neighbours[point]
-            and all(distance[point] <= distance.get(other, np.inf) for other in network.neighbours[point])
-        ],
-        np.intp,
+def _near(network: Network, soma: Soma, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """The points within reach of a soma's surface, and how far outside it they are, in µm."""
+    near = np.sort(network.search.query_ball_point(soma.center, max(soma.radius, soma.depth) + reach)).astype(np.intp)
+    outside = soma.outside(network.points.position[near])
+    return near[outside < reach], outside[outside < reach]
+
+
+def _nearest(network: Network, points: np.ndarray, distance: np.ndarray) -> np.ndarray:
+    """Whether each point is nearer than its neighbours on the line."""
+    known = dict(zip(points.tolist(), distance.tolist(), strict=True))
+    return np.array(
+        [all(own <= known.get(other, np.inf) for other in network.neighbours[point]) for point, own in known.items()],
+        bool,
     )
-    cost, dark = gap_cost(network, field, points, soma.center, np.full(len(points), soma.radius))
-    lit = dark < _DARK * field.voxel[2]
-    return list(zip(points[lit].tolist(), cost[lit].tolist(), strict=True))
-
-
-def _overpasses(network: Network, tips: np.ndarray, heading: np.ndarray) -> np.ndarray:
-    """The pairs of tips around a soma that face each other."""
-    span = unit(network.grid[tips] - network.grid[tips, None])
-    facing = (span * heading[:, None]).sum(axis=2) > _THROUGH
-    return tips[np.argwhere(np.triu(facing & facing.T))]

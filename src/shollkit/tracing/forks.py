@@ -1,0 +1,80 @@
+"""Put each fork where its branches really part.
+
+Two branches show as one line until they are a neurite's width apart, so a narrow fork is seen too far out, and the
+rings between count one neurite for two.
+"""
+
+import numpy as np
+
+from shollkit.arbor import NO_PARENT, sum_to_root
+from shollkit.tracing.growth import Tree
+from shollkit.tracing.skeleton import Network
+
+_NEAR, _FAR = 3, 12  # nodes along each branch, between which their spread is measured
+_MOST_BY_SHAPE = 16  # nodes
+_MOST_BY_LIGHT = 80  # nodes
+_BEFORE = 14  # nodes that show how bright the single parent is
+_STEP = 1.5  # the rise in light, from one neurite to two
+_BOTH = 0.8  # of the two branches' light together
+
+
+def with_forks_moved_back(tree: Tree, network: Network) -> Tree:
+    children: list[list[int]] = [[] for _ in tree.parent]
+    for node, above in enumerate(tree.parent[1:].tolist(), 1):
+        children[above].append(node)
+    point, parent, gap = tree.point.tolist(), tree.parent.tolist(), tree.gap.tolist()
+    grid, light = network.grid[tree.point], network.light[tree.point]
+
+    for fork, heads in enumerate(children):
+        if fork == 0 or len(heads) != 2:
+            continue
+        arms = [_onward(head, children) for head in heads]
+        trunk = [fork]
+        while len(trunk) < _MOST_BY_LIGHT and tree.parent[trunk[-1]] and len(children[tree.parent[trunk[-1]]]) == 1:
+            trunk.append(int(tree.parent[trunk[-1]]))
+        both = sum(float(np.median(light[arm[len(arm) // 3 :]])) for arm in arms)
+        back = min(max(_back_by_shape(arms, grid), _back_by_light(light[trunk], both)), len(trunk) - 1)
+        # The second branch gets its own copy of the stretch that the two share.
+        joint = trunk[back]
+        for node in reversed(trunk[:back]):
+            point.append(point[node])
+            gap.append(gap[node])
+            parent.append(joint)
+            joint = len(point) - 1
+        parent[heads[1]] = joint
+
+    order = np.argsort(sum_to_root(np.array(parent), np.ones(len(parent), np.intp)), kind="stable")
+    number = np.append(np.argsort(order), NO_PARENT)
+    return Tree(tree.soma, np.array(point)[order], number[np.array(parent)[order]], np.array(gap)[order])
+
+
+def _onward(node: int, children: list[list[int]]) -> list[int]:
+    arm = [node]
+    while len(arm) < _FAR and len(children[arm[-1]]) == 1:
+        arm.append(children[arm[-1]][0])
+    return arm
+
+
+def _back_by_shape(arms: list[list[int]], grid: np.ndarray) -> int:
+    """How many nodes before the fork the two branches meet, if they are drawn back as straight lines."""
+    far = min(map(len, arms)) - 1
+    if far < _NEAR + 3:
+        return 0
+    near_spread, far_spread = (np.linalg.norm(grid[arms[0][at]] - grid[arms[1][at]]) for at in (_NEAR, far))
+    widening = max((far_spread - near_spread) / (far - _NEAR), 1e-6)
+    return round(np.clip(near_spread / widening - _NEAR - 1, 0, _MOST_BY_SHAPE))
+
+
+def _back_by_light(light: np.ndarray, both: float) -> int:
+    """How many nodes before the fork the trunk brightens to the sum of its branches; 0 if it never does.
+
+    A thick trunk may be as bright as its branches too, but it does not get brighter on its way out.
+    """
+    back = np.arange(2, len(light) - _BEFORE + 1)
+    if not len(back):
+        return 0
+    total = np.append(0, np.cumsum(light))
+    after, before = total[back] / back, (total[back + _BEFORE] - total[back]) / _BEFORE
+    local = (total[back] - total[np.maximum(back - _BEFORE, 0)]) / np.minimum(back, _BEFORE)
+    step = np.where((after > _BOTH * both) & (before < _BOTH * both) & (after > _STEP * before), local - before, 0)
+    return int(back[step.argmax()]) if step.max() > 0 else 0
