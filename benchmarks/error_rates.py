@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -83,43 +84,53 @@ COLUMNS = {
 Findings = dict[tuple[str, str], float]
 
 
-def _found(name: str, table: pd.DataFrame, column: str, *, each: bool = False) -> Findings:
-    """Whether any of a term's tests rejects, or with `each`, the share of them that do."""
-    terms, values = table["term"].to_numpy(), table[column].to_numpy(float)
+def _found(name: str, terms: pd.Series, p: pd.Series, rows: Any = True, *, each: bool = False) -> Findings:
+    """Whether any of a term's tests among these rows rejects, or with `each`, the share of them that do."""
+    names, values = np.asarray(terms.array), p.to_numpy(float)
     found = {}
-    for term in set(terms):
-        rejects = values[(terms == term) & ~np.isnan(values)] <= ALPHA
+    for term in set(names):
+        rejects = values[(names == term) & rows & ~np.isnan(values)] <= ALPHA
         if len(rejects):
             found[name, term] = rejects.mean() if each else rejects.any()
     return found
 
 
+def _where(column: pd.Series, value: str) -> np.ndarray:
+    return np.asarray(column.array) == value
+
+
 def default_findings(table: pd.DataFrame, settings: dict, same_raw_means: bool = True) -> Findings:
     result = shollkit.analyze(table, **settings)
-    overall, pairwise = result.overall, result.pairwise
-    found = _found("one radius", result.per_radius, "p", each=True) | _found("any radius", result.per_radius, "q")
-    found |= _found("level", overall[overall["test"] == "level"], "p")
-    found |= _found("shape", overall[overall["test"] == "shape"], "p")
-    found |= _found("AR(1)", result.nested, "p") | _found("any mode", result.modes, "q")
+    radii, overall = result.per_radius, result.overall
+    found = _found("one radius", radii["term"], radii["p"], each=True) | _found("any radius", radii["term"], radii["q"])
+    for test in ("level", "shape"):
+        found |= _found(test, overall["term"], overall["p"], _where(overall["test"], test))
+    found |= _found("AR(1)", result.nested["term"], result.nested["p"])
+    found |= _found("any mode", result.modes["term"], result.modes["q"])
     if same_raw_means:
-        found |= _found("one endpoint", result.endpoints, "p", each=True) | _found(
-            "any endpoint", result.endpoints, "q"
-        )
-    for outcome in ("radius", "level") if len(pairwise) else ():
-        found |= _found("any pair", pairwise[pairwise["outcome"] == outcome].assign(term=outcome), "q")
-    intervals = pd.concat([result.per_radius, overall, pairwise[pairwise["outcome"] == "level"]]).dropna(subset="lower")
-    return found | {("interval misses", ""): (intervals["lower"] * intervals["upper"] > 0).mean()}
+        found |= _found("one endpoint", result.endpoints["term"], result.endpoints["p"], each=True)
+        found |= _found("any endpoint", result.endpoints["term"], result.endpoints["q"])
+    products = [part["lower"].to_numpy() * part["upper"].to_numpy() for part in (radii, overall)]
+    if len(result.groups) > 2:
+        pairs = result.pairwise
+        is_level = _where(pairs["outcome"], "level")
+        found |= _found("any pair", pairs["outcome"], pairs["q"], is_level | _where(pairs["outcome"], "radius"))
+        products.append((pairs["lower"].to_numpy(float) * pairs["upper"].to_numpy(float))[is_level])
+    ends = np.concatenate(products)
+    return found | {("interval misses", ""): (ends[~np.isnan(ends)] > 0).mean()}
 
 
 def option_findings(table: pd.DataFrame, settings: dict, same_raw_means: bool = True) -> Findings:
-    result = shollkit.analyze(table, **settings, permutations=1000)
-    found = _found("set", result.clusters[result.clusters["test"] == "set"], "p")
+    result = shollkit.analyze(table, **settings, permutations=500)
+    clusters, corrections, naive = result.clusters, result.corrections, result.naive
+    found = _found("set", clusters["term"], clusters["p"], _where(clusters["test"], "set"))
     for method in ALL_CORRECTIONS[1:]:
-        found |= _found(method, result.corrections, method)
+        found |= _found(method, corrections["term"], corrections[method])
     for name, option in OPTIONS.items():
         if same_raw_means or name == "two-stage":
-            found |= _found(name, shollkit.analyze(table, **settings, **option).per_radius, "q")
-    return found | _found("t on cells", result.naive[result.naive["outcome"] == "level"], "invalid_t_p")
+            radii = shollkit.analyze(table, **settings, **option).per_radius
+            found |= _found(name, radii["term"], radii["q"])
+    return found | _found("t on cells", naive["term"], naive["invalid_t_p"], _where(naive["outcome"], "level"))
 
 
 def power_findings(table: pd.DataFrame) -> Findings:

@@ -10,7 +10,7 @@ from statsmodels.stats.multitest import multipletests
 
 from shollkit import analyze
 from shollkit.stats.corrections import adjust, count_resels, expected_peaks, fdr_level
-from shollkit.stats.permutation import Labelling
+from shollkit.stats.labelling import Labelling
 from tests.stats.tables import by_hand, simulated
 
 

@@ -87,5 +87,5 @@ def _pilot(path: Path, chosen: dict[str, Any]) -> "Analysis":
     from shollkit.settings.study import Settings
     from shollkit.study.table_run import analyze_table
 
-    design, table, statistics = (section(kind, chosen) for kind in (Design, TableLayout, Statistics))
+    design, table, statistics = section(Design, chosen), section(TableLayout, chosen), section(Statistics, chosen)
     return analyze_table(path, Settings(design, table=table, statistics=statistics))[0]

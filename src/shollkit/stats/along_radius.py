@@ -97,6 +97,14 @@ class AlongRadius:
         return np.where(fitted.notes == "", means, np.nan)
 
     @cached_property
+    def _unit_noise(self) -> np.ndarray:
+        """(units, radii): the variance that each unit's mean has from its cells alone."""
+        unit, values = self.model.layout.unit, self.outcomes.values
+        means, cells = means_by(unit, values)
+        df = np.maximum(cells.sum(axis=0) - (cells > 0).sum(axis=0), 1)
+        return np.nansum((values - means[unit]) ** 2, axis=0) / df / np.maximum(cells, 1)
+
+    @cached_property
     def _resels(self) -> float:
         layout, means = self.model.layout, self._unit_means[:, self.outcomes.fitted.notes == ""]
         if not means.size:
@@ -114,5 +122,6 @@ class AlongRadius:
         if len(term.factors) > 1 or np.isnan(self._unit_means).all():
             return None
         if term.name not in self._permutations:
-            self._permutations[term.name] = permute(self.model.layout, term, self._unit_means, self.model.settings)
+            layout, settings = self.model.layout, self.model.settings
+            self._permutations[term.name] = permute(layout, term, self._unit_means, self._unit_noise, settings)
         return self._permutations[term.name]

@@ -36,6 +36,6 @@ def fit_counts(model: Model, counts: np.ndarray) -> Fitted:
         if model.settings.model == "negative-binomial":
             excess = np.nansum((counts - mean) ** 2 - mean, axis=0)
             clumping = np.maximum(excess, 0) / (mean**2).sum(axis=0)
-        if np.abs(step).max() < 1e-5:
+        if np.abs(step).max() < 1e-3:
             break
     return replace(fitted, notes=np.where(empty, "a group has only zeros", fitted.notes))

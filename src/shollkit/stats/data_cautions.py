@@ -11,7 +11,7 @@ from shollkit.stats.frames import means_by
 from shollkit.stats.labels import combine, counted, one_of_each
 from shollkit.stats.layout import Layout
 from shollkit.stats.model import Model
-from shollkit.stats.permutation import Labelling
+from shollkit.stats.labelling import Labelling
 from shollkit.stats.ranges import Ranges
 
 _UNEVEN_CUT_SHARE = 0.15
@@ -65,7 +65,7 @@ def _mixed_kinds(layout: Layout, cells: pd.DataFrame) -> Iterator[str]:
 
 
 def _cut_cells(ranges: Ranges) -> Iterator[str]:
-    layout, is_cut = ranges.profiles.layout, ranges.profiles.cut.any(axis=1)
+    layout, is_cut = ranges.profiles.layout, ranges.profiles.cut[:, -1]
     if not is_cut.any():
         return
     if ranges.settings.cut_rule == "limit-range":

@@ -78,7 +78,7 @@ class Endpoints:
     def _withheld(self) -> np.ndarray:
         """A cut tree is measured short, and no range of radii mends that. Such a measure is tested only on request."""
         unasked = [name in OF_TRACINGS and name not in self.model.settings.endpoints for name in self.raw]
-        return np.array(unasked) & (self.ranges.profiles.cut.any(axis=1).mean() > self.model.settings.max_cut_share)
+        return np.array(unasked) & (self.ranges.profiles.cut[:, -1].mean() > self.model.settings.max_cut_share)
 
     @cached_property
     def outcomes(self) -> Outcomes:

@@ -8,7 +8,7 @@ from scipy import stats
 from shollkit.mixed.batched import inference
 from shollkit.mixed.batched.data import Nesting, summarize
 from shollkit.mixed.batched.inference import fit_many, wald_test
-from shollkit.mixed.batched.joint import SPHERICITY_SHARE, joint_test
+from shollkit.mixed.batched.joint import joint_test
 from shollkit.mixed.fitting import fit
 
 UNITS = [[12, 15, 11], [17, 19], [9, 12, 10, 13, 8], [14]]
@@ -145,7 +145,8 @@ def test_the_joint_test_is_the_anova_with_greenhouse_and_geissers_df():
     a, b = curves[:6], curves[6:]
     pooled = (np.cov(a.T) + np.cov(b.T)) / 2
     f = 3 * ((a.mean(axis=0) - b.mean(axis=0)) ** 2).sum() / pooled.trace()
-    df = SPHERICITY_SHARE * pooled.trace() ** 2 / (pooled**2).sum()
+    total = np.cov(curves.T)
+    df = total.trace() ** 2 / (total**2).sum()
     assert [*test.statistic, *test.df_num, *test.df, *test.p] == pytest.approx(
         [f, df, 10 * df, stats.f.sf(f, df, 10 * df)]
     )

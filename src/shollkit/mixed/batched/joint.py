@@ -14,9 +14,6 @@ from shollkit.mixed.batched.data import Nesting, Summary
 from shollkit.mixed.batched.inference import Test, for_df
 from shollkit.mixed.batched.likelihood import Likelihood
 
-# An F distribution has too light a tail when one direction dominates the correlation. Simulation set this allowance.
-SPHERICITY_SHARE = 0.9
-
 
 def joint_test(summary: Summary, nesting: Nesting, variances: np.ndarray, hypothesis: np.ndarray) -> Test:
     """All responses must come from the same units. Their fitted (r, k) `variances` serve only to weight the units."""
@@ -36,13 +33,27 @@ def joint_test(summary: Summary, nesting: Nesting, variances: np.ndarray, hypoth
 
     evened, doubted = for_df(common, nesting, typical)
     df = min(weighted.df(hypothesis), _Regression.of(evened, nesting, doubted).df(hypothesis))
-    # How many independent responses the correlated ones are worth (Greenhouse and Geisser).
-    worth = max(SPHERICITY_SHARE * variance**2 / ((parts.T @ parts) ** 2).sum(), 1)
+    # How many independent responses the correlated ones are worth (Greenhouse and Geisser). Under the null hypothesis
+    # the effect is one more residual, and leaving it out would hide the very direction that makes F large.
+    scatter = df * parts.T @ parts + effect.T @ effect
+    worth = scatter.trace() ** 2 / (scatter**2).sum()
     spread = np.linalg.svdvals(hypothesis @ weighted.to_coefficients) ** 2
     numerator = worth * spread.sum() ** 2 / (spread**2).sum()
-    f = (effect**2).sum() / variance
+    f = (effect**2).sum() / variance / _tightness(common, nesting, typical, hypothesis)
     row = [np.nan, np.nan, worth * df, f, numerator, special.fdtrc(numerator, worth * df, f)]
     return Test(*np.array(row)[:, None])
+
+
+def _tightness(summary: Summary, nesting: Nesting, variances: np.ndarray, hypothesis: np.ndarray) -> float:
+    """How many times larger the effect's variance would be if the classes shared one, and at least 1.
+
+    When units fall into clusters, a small class often lies in one of them and so looks both tight and different.
+    """
+    fits, pooled = Likelihood.of(summary, nesting).at(variances), variances[0].copy()
+    units = (summary.size[0] > 0) @ nesting.membership
+    pooled[: len(units)] = np.average(pooled[: len(units)], weights=units - 1)
+    slopes = np.einsum("kii->k", hypothesis @ fits.slopes[0] @ hypothesis.T)
+    return max(float(slopes @ pooled / (slopes @ variances[0])), 1)
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,39 @@ from shollkit.mixed.batched.data import Nesting, Summary
 from shollkit.mixed.batched.likelihood import Fits, Likelihood
 
 _MOST_STEPS = 100
-_CONVERGED = 1e-11  # The deviance that a further Newton step would gain.
+_CONVERGED = 1e-10  # The deviance that a further Newton step would gain.
 _LEAST_RESIDUAL = 1e-8  # As a share of the response's variance. It keeps every covariance invertible.
 
 
 def maximize(summary: Summary, nesting: Nesting) -> tuple[Fits, np.ndarray]:
-    """Newton steps that keep each variance at or above its bound, halved while they make the fit worse.
+    """The best fits, and (r, k) flags for the variances that the data say nothing about.
 
-    Every response must vary, and its units must determine all the fixed effects. Returns the fits, and (r, k) flags
-    for the variances that the data say nothing about.
+    Every response must vary, and its units must determine all the fixed effects. Variance can often lie almost as well
+    between blocks as between their units, so there each response climbs from both sides.
     """
-    likelihood = Likelihood.of(summary, nesting)
     start, least = _starting_variances(summary, nesting)
     held = np.zeros(start.shape, bool)
     held[:, -1] = start[:, -1] <= least[:, -1]  # No replicates, or identical ones, say nothing of the residual.
+    if nesting.shape[1] == 1:
+        return _climb(Likelihood.of(summary, nesting), start, least, held), held
+    responses = np.arange(len(start))
+    twice = np.tile(responses, 2)
+    starts = np.vstack([start, _moved_to_blocks(start, nesting.membership.shape[1])])
+    fits = _climb(Likelihood.of(summary.take(twice), nesting), starts, least[twice], held[twice])
+    first, second = fits.deviance.reshape(2, -1)
+    best = responses + len(start) * (second < first - 1e-7)
+    return Fits(*(part[best] for part in vars(fits).values())), held
+
+
+def _moved_to_blocks(variances: np.ndarray, classes: int) -> np.ndarray:
+    moved = variances.copy()
+    moved[:, :classes] /= 10
+    moved[:, classes:-1] = variances[:, :classes].mean(axis=1, keepdims=True) + variances[:, -1:] / 10
+    return moved
+
+
+def _climb(likelihood: Likelihood, start: np.ndarray, least: np.ndarray, held: np.ndarray) -> Fits:
+    """Newton steps that keep each variance at or above its bound, shortened while they make the fit worse."""
     fits = likelihood.at(start)
     length = np.ones(len(start))
     for _ in range(_MOST_STEPS):
@@ -33,7 +52,7 @@ def maximize(summary: Summary, nesting: Nesting) -> tuple[Fits, np.ndarray]:
         better = trial.deviance <= fits.deviance[moving] + _CONVERGED
         fits.put(moving[better], trial, better)
         length[moving] = np.where(better, 1, length[moving] / 3)
-    return fits, held
+    return fits
 
 
 def _starting_variances(summary: Summary, nesting: Nesting) -> tuple[np.ndarray, np.ndarray]:
