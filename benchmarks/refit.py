@@ -30,7 +30,7 @@ DESIGNS = {
     "between and within": (Scenario(sides=3, lost_sides=0.3, effect=EFFECT), {"within": "side"}),
     "covariate": (Scenario((6, 6), age_effect=0.2), {"covariates": "age", "transform": "sqrt", "correction": "holm"}),
     "litters and images": (Scenario(litters="nested", images=(1, 3)), {"above": "litter", "below": "image"}),
-    "shared litters": (Scenario(litters="shared"), {"above": "litter", "variances": "equal", "alternative": "less"}),
+    "shared litters": (Scenario(litters="shared"), {"above": "litter", "alternative": "less"}),
     "two-stage": (Scenario(effect=EFFECT), {"model": "two-stage", "transform": "none"}),
     "one cell an animal": (Scenario((8, 8), cells=((1, 1),)), {}),
     "cut cells": (Scenario(fields=(110, 110), effect=EFFECT), {}),

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from shollkit.report.figures.saving import save_figure
-from shollkit.report.figures.style import MARKERS, ONE_COLUMN, PAPER, Theme, drawing, label, panels
+from shollkit.report.figures.style import MARKERS, ONE_COLUMN, PAPER, Look, Theme, drawing, group_legend, label, panels
 from shollkit.report.tables import write_csv
+from shollkit.stats.labels import counted
 from shollkit.stats.power import PowerResult
 
 _MOST_CURVES = 7
@@ -28,18 +29,21 @@ def draw_power(figure: Figure, result: PowerResult, theme: Theme = PAPER) -> Non
     tried = np.unique(table["cells"])
     shown = set(tried[np.linspace(0, len(tried) - 1, _MOST_CURVES - 1).round().astype(int)])
     shown |= set() if cheapest is None else {cheapest["cells"]}
+    # The middle of this colour map shows on light and dark paper alike.
+    colors = colormaps["viridis"](np.linspace(0.85, 0.3, len(shown)))
+    looks = {cells: Look(to_hex(colors[index]), MARKERS[index], "-") for index, cells in enumerate(sorted(shown))}
     with drawing(figure, theme):
-        (axes,) = panels(figure, top=1)
+        group_legend(figure, {counted(int(cells), "cell"): look for cells, look in looks.items()})
+        (axes,) = panels(figure, left=6, top=1)
         axes.axhline(result.target, color=theme.faint, lw=0.6, ls="--")
-        # The middle of this colour map shows on light and dark paper alike.
-        colors = colormaps["viridis"](np.linspace(0.25, 0.85, len(shown)))
-        for cells, color, marker in zip(sorted(shown, reverse=True), colors, MARKERS, strict=False):
+        for cells, look in looks.items():
             rows = table[table["cells"] == cells].sort_values("animals")
-            axes.plot(rows["animals"], rows["power"], color=color, marker=marker, ms=2.4, label=f"{cells:g}")
+            axes.plot(rows["animals"], rows["power"], color=look.color, marker=look.marker, ms=2.4)
         if cheapest is not None:
-            axes.plot(cheapest["animals"], cheapest["power"], "*", color=theme.ink, ms=8, label="cheapest")
+            best = cheapest["animals"], cheapest["power"]
+            axes.plot(*best, "*", color=theme.ink, ms=8)
+            axes.annotate("cheapest", best, (0, -12), textcoords="offset points", ha="center")
         axes.set_ylim(0, 1.02)
+        axes.set_yticks(np.linspace(0, 1, 6), [f"{percent}%" for percent in range(0, 101, 20)])
         axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend(title="Cells an animal", loc="lower right" if table["power"].max() > 0.6 else "upper left")
         label(axes, x="Animals" if result.settings.paired else "Animals in each group", y="Power")

@@ -1,5 +1,7 @@
 """Whether the model fits and the finding holds: residuals, influence, sensitivity, and the profiles' modes."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -7,7 +9,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from shollkit.report.figures.style import (
-    COLORS,
     DASHES,
     LETTER_WIDTH,
     PAPER,
@@ -36,7 +37,7 @@ def draw_diagnostics(figure: Figure, analysis: Analysis, theme: Theme = PAPER, *
     """Residuals of the level against fitted values and normal quantiles, and each animal's influence."""
     cells, words = analysis.diagnostics, Words(analysis)
     with drawing(figure, theme):
-        looks = group_looks(analysis)
+        looks = group_looks(analysis, theme)
         group_legend(figure, looks)
         spread, normality, influence = panels(figure, 3, columns)
         spread.axhline(0, color=theme.faint, lw=0.6)
@@ -78,9 +79,12 @@ def draw_sensitivity(figure: Figure, analysis: Analysis, theme: Theme = PAPER) -
         f"without animal {name}": f"without {own}" for name, own in abridged(analysis.layout.animal.names, 20).items()
     }
     names = [wrapped(short.get(change, change), _NAME_LETTERS, 1) for change in changes]
-    tests = {"level": (COLORS[0], "o"), "shape": (COLORS[1], "s")}
+    tests: dict[str, dict[str, Any]] = {
+        "level": {"color": theme.colors[0], "marker": "o", "ls": ""},
+        "shape": {"color": theme.colors[1], "marker": "s", "ls": "", "mfc": "none", "ms": 4.2},
+    }
     with drawing(figure, theme):
-        handles = [Line2D([], [], color=color, marker=marker, ls="") for color, marker in tests.values()]
+        handles = [Line2D([], [], **marks) for marks in tests.values()]
         figure.legend(handles, list(tests), loc="outside upper right", ncols=2)
         grid = panels(
             figure, len(terms), _MOST_TERMS, left=1, top=1.6, names=LETTER_WIDTH * max(map(len, names)), lettered=False
@@ -90,8 +94,8 @@ def draw_sensitivity(figure: Figure, analysis: Analysis, theme: Theme = PAPER) -
             p = rows[["level_p", "shape_p"]].to_numpy(float).clip(LEAST_P, 1)
             axes.axvline(alpha, color=theme.ink, lw=0.6, ls="--")
             axes.hlines(range(len(changes)), LEAST_P / 2, 1.3, color=theme.faint, lw=0.25)
-            for column, (color, marker) in zip(p.T, tests.values(), strict=True):
-                axes.plot(column, range(len(changes)), marker, color=color)
+            for column, marks in zip(p.T, tests.values(), strict=True):
+                axes.plot(column, range(len(changes)), **marks)
             axes.set(xscale="log", xlim=(np.nanmin([alpha / 3, *p.ravel()]) / 2, 1.3), ylim=(len(changes) - 0.5, -0.7))
             axes.xaxis.set(major_locator=LogLocator(numticks=7 if len(terms) == 1 else 4), minor_locator=NullLocator())
             axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
@@ -107,7 +111,7 @@ def draw_modes(figure: Figure, analysis: Analysis, theme: Theme = PAPER) -> None
     with drawing(figure, theme):
         if len(shares) < 2:
             return
-        looks = group_looks(analysis)
+        looks = group_looks(analysis, theme)
         group_legend(figure, looks)
         loadings, plane = panels(figure, 2, 2, left=6)
         loadings.axhline(0, color=theme.faint, lw=0.6)

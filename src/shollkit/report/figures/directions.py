@@ -29,7 +29,7 @@ def draw_directions(figure: Figure, analysis: Analysis, theme: Theme = PAPER) ->
             return
         columns = [*sectors, "direction_up", "direction_right"]
         by_animal = metrics.groupby([group_labels(metrics, analysis.factors), "animal"])[columns].mean()
-        means, looks = by_animal.groupby(level=0).mean(), group_looks(analysis)
+        means, looks = by_animal.groupby(level=0).mean(), group_looks(analysis, theme)
         group_legend(figure, looks)
         axes: Any = figure.add_axes((0.1, 0.08, 0.8, 0.73), projection="polar")
         axes.set(theta_zero_location="N", theta_direction=-1)

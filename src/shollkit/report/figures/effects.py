@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from shollkit.report.figures.style import COLORS, PAPER, Theme, drawing, label, panels
+from shollkit.report.figures.style import PAPER, Theme, drawing, label, panels
 from shollkit.report.words import Words, abridged, term_name
 from shollkit.stats.analysis import Analysis
 
@@ -49,7 +49,7 @@ def draw_effects(figure: Figure, analysis: Analysis, theme: Theme = PAPER, *, co
 
 def _draw_curve(axes: Axes, rows: pd.DataFrame, alpha: float, theme: Theme) -> None:
     radius, estimate, lower, upper, q = rows[["radius", "estimate", "lower", "upper", "q"]].to_numpy(float).T
-    color, size = COLORS[0], 3.6 if len(radius) <= 40 else 2
+    color, size = theme.colors[0], 3.6 if len(radius) <= 40 else 2
     axes.axhline(0, color=theme.faint, lw=0.6)
     axes.fill_between(radius, lower, upper, color=color, alpha=0.16, lw=0)
     if np.isfinite(estimate).sum() == 1:  # a band needs two radii

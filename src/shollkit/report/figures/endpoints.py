@@ -50,7 +50,7 @@ def draw_endpoints(
     with drawing(figure, theme):
         if not names:
             return
-        looks = group_looks(analysis)
+        looks = group_looks(analysis, theme)
         places, columns = _Places(analysis), columns or endpoint_columns(analysis, len(names))
         shortest_column = figure.get_figwidth() * 72 / theme.type_size / min(len(names), columns) - 7
         named_below = (

@@ -21,7 +21,7 @@ def draw_profiles(
 ) -> None:
     """Each group's mean with its interval, under a bar over the significant radii of each term."""
     with drawing(figure, theme):
-        looks = group_looks(analysis)
+        looks = group_looks(analysis, theme)
         group_legend(figure, looks)
         (axes,) = panels(figure, top=0.6)
         for group, look in looks.items():
@@ -33,7 +33,7 @@ def draw_profiles(
 def draw_animals(figure: Figure, analysis: Analysis, theme: Theme = PAPER) -> None:
     """A panel for each group, with its cells and its animals' means."""
     with drawing(figure, theme):
-        looks = group_looks(analysis)
+        looks = group_looks(analysis, theme)
         axes = panels(figure, len(looks), animal_columns(analysis))
         for panel, (group, look) in zip(axes, looks.items(), strict=True):
             _draw_curves(panel, analysis, _cell_curves(analysis, group), theme.faint, 0.35, 0.5)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from shollkit.report.figures.style import PAPER, styled
 
@@ -23,5 +24,8 @@ def save_figure(draw: Callable[[Figure], None], inches: tuple[float, float], ste
     draw(figure)
     stem.parent.mkdir(parents=True, exist_ok=True)
     with styled(PAPER):
+        if hasattr(Text, "set_fontfeatures"):  # matplotlib 3.11 embeds a font again for its ligatures, which is slow
+            for text in figure.findobj(Text):
+                text.set_fontfeatures(["-liga"])
         for suffix, options in _OPTIONS.items():
             figure.savefig(f"{stem}.{suffix}", dpi=DPI, **options)

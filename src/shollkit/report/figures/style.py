@@ -3,7 +3,7 @@
 import textwrap
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -41,10 +41,12 @@ class Theme:
     paper: str = "#ffffff"
     faint: str = "#8c8c8c"
     type_size: float = 7
+    colors: tuple[str, ...] = COLORS
 
 
 PAPER = Theme()
-DARK = Theme(ink="#f0f1f2", paper="#262930", faint="#9aa0a8", type_size=9)
+_ON_DARK = ("#56B4E9", "#E69F00", "#1FC294", "#CC79A7", "#F0E442", "#D55E00", "#BBBBBB")
+DARK = Theme(ink="#f0f1f2", paper="#262930", faint="#9aa0a8", type_size=9, colors=_ON_DARK)
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Look:
     dashes: str
 
 
-def group_looks(analysis: Analysis) -> dict[str, Look]:
+def group_looks(analysis: Analysis, theme: Theme = PAPER) -> dict[str, Look]:
     """With several factors, the first sets the colour and the others the dashes."""
     levels = dict(zip(analysis.layout.group_names, analysis.layout.group_levels, strict=True))
     others: dict[tuple[str, ...], int] = {}
@@ -64,9 +66,13 @@ def group_looks(analysis: Analysis) -> dict[str, Look]:
     for index, group in enumerate(analysis.groups):
         first, *rest = levels[group]
         color = analysis.levels[analysis.factors[0]].index(first)
-        dashes = others.setdefault(tuple(rest), len(others)) + color // len(COLORS)
-        looks[group] = Look(COLORS[color % len(COLORS)], MARKERS[index % len(MARKERS)], DASHES[dashes % len(DASHES)])
+        dashes = others.setdefault(tuple(rest), len(others)) + color // len(theme.colors)
+        looks[group] = Look(_cycled(theme.colors, color), _cycled(MARKERS, index), _cycled(DASHES, dashes))
     return looks
+
+
+def _cycled(choices: Sequence[str], index: int) -> str:
+    return choices[index % len(choices)]
 
 
 @contextmanager

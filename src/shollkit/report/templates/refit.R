@@ -20,7 +20,6 @@ nesting <- {{ texts(design.above + ("animal",) + design.below) }}  # outermost f
 response <- {{ text(settings.response) }}
 to_scale <- {{ "identity" if settings.transform == "none" else settings.transform }}
 model <- {{ text(settings.model) }}
-variances_by_group <- {{ (settings.variances == "by-group") | upper }}
 alternative <- {{ text(settings.alternative) }}
 correction <- c(radii = {{ text(settings.correction) }}, endpoints = {{ text(list_correction) }})
 drop_rings <- {{ (settings.cut_rule == "drop-rings") | upper }}
@@ -68,9 +67,9 @@ block <- code(cells[[nesting[1]]])
 unit <- code(block, code_of(f))
 tiers <- list(unit)
 for (name in nesting[-1]) tiers <- c(tiers, list(code(tiers[[length(tiers)]], cells[[name]])))
-separate <- if (!variances_by_group) list() else if (interactions) f else f[1]
+separate <- if (interactions) f else f[1]  # the factors whose levels differ in variance
 between <- Filter(function(x) max(code(block, x)) == max(block), separate)
-unit_class <- code_of(c(list(0 * block), separate))
+unit_class <- code_of(separate)
 block_class <- code_of(c(list(0 * block), between))
 
 # Each term's hypothesis: a contrast of its factors' levels, averaged over the levels of the others.
@@ -148,10 +147,9 @@ fit <- function(y) {
 
 # ---- The tests -------------------------------------------------------------------------------------------------------
 
-# These three were set by simulation, to keep the error rate at 5% with few animals.
+# These two were set by simulation, to keep the error rate at 5% with few animals.
 least_variance_share <- 0.3
 doubt <- 6
-sphericity_share <- 0.9
 
 trace <- function(m) sum(diag(m))
 weigh <- function(matrices, weights) Reduce(`+`, Map(`*`, matrices, weights))
@@ -231,8 +229,9 @@ joint <- function(models, hypothesis) {
   m$weight <- rowMeans(sapply(models, `[[`, "weight"))
   typical <- rowMeans(sapply(models, `[[`, "variances"))
   blocks <- split(seq_along(m$cell), block[m$cell])
+  of_means <- function(variances, size) weigh(c(m$patterns, list(diag(1 / size))), variances)
   regression <- function(variances, size) {
-    root <- chol(solve(weigh(c(m$patterns, list(diag(1 / size))), variances)))
+    root <- chol(solve(of_means(variances, size)))
     design <- svd(root %*% m$xy[, -ncol(m$xy)])
     kept <- design$d > 1e-9 * design$d[1]
     basis <- design$u[, kept]
@@ -249,9 +248,15 @@ joint <- function(models, hypothesis) {
   df <- min(weighted$df, do.call(regression, for_df(m, typical))$df)
   means <- sapply(models, function(one) last(one$xy))
   parts <- weighted$parts %*% means
-  worth <- max(sphericity_share * sum(parts^2)^2 / sum(crossprod(parts)^2), 1)  # in independent radii (Greenhouse and Geisser)
+  effect <- weighted$effect %*% means
+  scatter <- df * crossprod(parts) + crossprod(effect)
+  worth <- trace(scatter)^2 / sum(scatter^2)  # in independent radii (Greenhouse and Geisser)
   numerator <- worth * sum(weighted$spread)^2 / sum(weighted$spread^2)
-  f <- sum((weighted$effect %*% means)^2) / sum(parts^2)
+  # A small class may look both tight and different, so the variance is at least what a pooled one would give.
+  spare <- tabulate(unit_class[m$cell]) - 1
+  pooled <- replace(typical, seq_along(spare), weighted.mean(typical[seq_along(spare)], spare))
+  of_effect <- function(variances) trace(weighted$effect %*% of_means(variances, m$weight) %*% t(weighted$effect))
+  f <- sum(effect^2) / sum(parts^2) / max(of_effect(pooled) / of_effect(typical), 1)
   c(estimate = NA, se = NA, df = worth * df, p = pf(f, numerator, worth * df, lower.tail = FALSE))
 }
 
