@@ -37,7 +37,7 @@ USUAL_NAMES = {
     "file": ("file", "(file|image)(name|path)|path|files", "image(file)?|tracing|reconstruction|swc(file)?"),
 }
 _SUMMARY = re.compile(
-    r"(?i)(grand |group )?(total|sum|mean|average|avg|median|sd|std|st\.? ?dev|sem|s\.e\.m\.|std\.? error)s?:?"
+    r"(?i)(grand |group )?(total|sum|mean|average|avg|median|sd|std?\.? ?dev|sem|s\.e\.m\.|std\.? error)s?:?"
 )
 # AA, Aa and aa are different genotypes.
 _ALLELES = re.compile(r"(?i)([a-z])/?\1")
@@ -119,4 +119,5 @@ def listing(names: Iterable[object], most: int = 8) -> str:
 
 
 def _label_key(label: object) -> str:
-    return " ".join(str(label).split()).casefold()
+    text = " ".join(unicodedata.normalize("NFKC", str(label)).split()).casefold()
+    return re.sub(r"(?<=[^\W\d])\.$", "", text)  # and a full stop after a word

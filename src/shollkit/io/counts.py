@@ -121,9 +121,10 @@ def _export_rows(folder: Path, row: dict[str, str], layout: TableLayout) -> Rows
 
 def _stacked(parts: list[Rows]) -> Rows:
     profile = None
-    if all(part.profile is not None for part in parts):
-        offsets = np.cumsum([0, *(len(part.radius) and np.max(part.profile) + 1 for part in parts)])
-        profile = np.concatenate([part.profile + offset for part, offset in zip(parts, offsets, strict=False)])
+    own = [part.profile for part in parts if part.profile is not None]
+    if len(own) == len(parts):
+        offsets = np.cumsum([0, *(numbers.max(initial=0) + 1 for numbers in own)])
+        profile = np.concatenate([numbers + offset for numbers, offset in zip(own, offsets, strict=False)])
     return Rows(
         pd.concat([part.labels for part in parts]).fillna(""),
         np.concatenate([part.radius for part in parts]),

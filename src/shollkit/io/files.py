@@ -12,6 +12,7 @@ from shollkit.errors import InputError, ShollkitError
 from shollkit.limits import MAX_TEXT_BYTES, require_at_most
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+_CHUNK = 1 << 22
 _GZIP, _BEST_GZIP_RATIO = b"\x1f\x8b", 1_100
 
 
@@ -45,15 +46,16 @@ def unpacked_chunks(path: Path) -> Iterator[bytes]:
     """A file's bytes piece by piece, unpacked if it is gzipped."""
     content = read_bytes(path)
     if not content.startswith(_GZIP):
-        yield content
+        yield from (content[start : start + _CHUNK] for start in range(0, len(content), _CHUNK))
         return
     # The trailer states the unpacked size, so an honest file is refused at once; any other, when it gets there.
     unpacked, stated = 0, int.from_bytes(content[-4:], "little")
-    could_be_true = stated <= _BEST_GZIP_RATIO * len(content)
+    if stated <= _BEST_GZIP_RATIO * len(content):
+        require_at_most(stated, MAX_TEXT_BYTES, "unpacked bytes", "split the file")
     with reporting_damage("gzip"), gzip.open(io.BytesIO(content)) as file:
-        while chunk := file.read(1 << 22):
+        while chunk := file.read(_CHUNK):
             unpacked += len(chunk)
-            require_at_most(max(unpacked, stated * could_be_true), MAX_TEXT_BYTES, "unpacked bytes", "split the file")
+            require_at_most(unpacked, MAX_TEXT_BYTES, "unpacked bytes", "split the file")
             yield chunk
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shollkit.arbor import Arbor, Frame
+from shollkit.arbor import NO_PARENT, Arbor, Frame
 from shollkit.errors import InputError, naming
 from shollkit.io.files import read_bytes, require_file
 from shollkit.io.formats import RECONSTRUCTION_SUFFIXES, is_neurolucida_binary, kind_of
@@ -58,6 +58,8 @@ def _swc_cells(content: bytes, reading: Reading) -> list[Arbor]:
     nodes, comments = swc_nodes(content)
     described = described_cells(comments)
     if not described:
+        if len(nodes.parent) > 1 and nodes.parent.max() == NO_PARENT:
+            raise InputError("no node has a parent; the seventh value of each row must be the id of another row")
         return _cells(nodes, reading)
 
     # Our own file says which nodes are which cell, and holds them as they were meant.

@@ -14,7 +14,7 @@ from shollkit.io.atomic import write_atomically
 from shollkit.io.decimals import plain_number_rows
 from shollkit.io.files import decoded, line_at
 from shollkit.io.swc_header import header_lines, stated_unit
-from shollkit.io.trees.nodes import FARTHEST, Nodes, node_on_loop, require_few_nodes
+from shollkit.io.trees.nodes import Nodes, node_on_loop, require_few_nodes
 from shollkit.limits import MAX_NODES
 
 _COLUMNS = ("id", "type", "x", "y", "z", "radius", "parent")
@@ -48,13 +48,10 @@ def swc_nodes(content: bytes) -> tuple[Nodes, list[str]]:
     for number, line in enumerate(header, 1):
         if len(re.findall(r"(?<![\w.])\d[\d.]*", line.partition("#")[0])) >= 5:
             raise InputError(f"line {number}: the id and the type must be numbers; correct the line")
-    if not -FARTHEST < table.min() <= table.max() < FARTHEST:
-        row, column = np.argwhere(~(np.abs(table) < FARTHEST))[0]
-        raise rows.error(row, f"the {_COLUMNS[column]} is {table[row, column]:g}, not a usable number; correct it")
     ids, kind, parent_ids = (rows.whole(table, name) for name in ("id", "type", "parent"))
     comments = [line.strip("# \t") for line in header]
     parent = _parent_indices(ids, parent_ids, rows)
-    return Nodes(np.stack(table.T[2:5], axis=1), parent, kind, table[:, 5], stated_unit(comments)), comments
+    return Nodes(np.stack([*table.T[2:5]], axis=1), parent, kind, table[:, 5], stated_unit(comments)), comments
 
 
 class _Rows:
@@ -80,6 +77,9 @@ class _Rows:
         except ValueError:
             raise self._first_unreadable() from None
         table[np.isnan(table[:, 5]), 5] = 0  # navis and R write an unknown radius as NaN or NA
+        if not np.isfinite(table).all():
+            row, column = np.argwhere(~np.isfinite(table))[0]
+            raise self.error(row, f"the {_COLUMNS[column]} is {table[row, column]:g}, not a finite number; correct it")
         return header.split("\n"), table
 
     @cached_property
@@ -99,10 +99,11 @@ class _Rows:
 
     def whole(self, table: np.ndarray, name: str) -> np.ndarray:
         column = table[:, _COLUMNS.index(name)]
-        whole = column.astype(np.int64)
+        with np.errstate(invalid="ignore"):  # a number that does not fit comes out different, and is refused
+            whole = column.astype(np.int64)
         if (broken := whole != column).any():
             raise self.error(
-                broken.argmax(), f"the {name} is {column[broken.argmax()]:g}, not a whole number; correct it"
+                broken.argmax(), f"the {name} is {column[broken.argmax()]:g}, not a usable whole number; correct it"
             )
         return whole
 
@@ -119,6 +120,8 @@ class _Rows:
 
 def _with_plain_separators(text: str) -> str:
     """The rows with spaces between their values, and decimal points."""
+    if '"' in text:
+        text = re.sub(r'"(-?\d+),(\d+)"', r"\1.\2", text)
     for mark, plain in (('"', ""), ("\x1a", ""), ("\u2212", "-"), ("NA", "nan"), (";", " "), ("|", " ")):
         if mark[0] in text:
             text = text.replace("NAN", "nan").replace(mark, plain)

@@ -13,7 +13,7 @@ from shollkit.io.sheets.headers import fullest_row, under_header
 from shollkit.io.sheets.numbers import MISSING, is_number, to_numbers
 
 # A column with at least this share of numbers is a column of numbers with a typing error in it.
-_MOSTLY = 0.9
+_MOSTLY = 0.75
 
 
 def read_table(path: str | Path, sheet: str | None = None) -> pd.DataFrame:
@@ -44,7 +44,11 @@ def _typed(texts: pd.Series, decimal: str | None) -> np.ndarray | pd.Series:
     numbers = [text for text in values if is_number(text)]
     # 01 is a name, and not the same one as 1.
     are_names = any(re.fullmatch(r"0\d+", text) for text in numbers)
-    mistyped = len(numbers) >= _MOSTLY * len(values) and not all(text.isdecimal() for text in numbers)
+    # Whole numbers beside a word may well be names, unless the word is a spreadsheet's error, such as #DIV/0!.
+    measured = not all(text.isdecimal() for text in numbers) or any(
+        re.fullmatch(r"#[A-Z/0]+[!?]", text) for text in values
+    )
+    mistyped = measured and len(numbers) >= _MOSTLY * len(values)
     if are_names or (len(numbers) < len(values) and not mistyped):
         return tidy_labels(texts.where(texts != "")).reset_index(drop=True)
     column = to_numbers(texts, decimal, f"{texts.name} value")

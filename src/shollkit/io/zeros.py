@@ -9,8 +9,9 @@ from shollkit.errors import InputError
 from shollkit.io.sheets.numbers import is_number
 from shollkit.limits import MAX_ROWS, require_at_most
 
-# A profile looks cut off if the cells that go on suggest this many intersections at its next ring.
-_HIGH_COUNT = 3.0
+_HIGH_COUNT = 4
+# Profiles look cut off only if the others suggest this many intersections at their next ring, in all.
+_LOST_INTERSECTIONS = 14
 
 
 def fill_zeros(table: pd.DataFrame, cell_columns: Sequence[str], *, true_ends: bool = False) -> pd.DataFrame:
@@ -18,8 +19,9 @@ def fill_zeros(table: pd.DataFrame, cell_columns: Sequence[str], *, true_ends: b
 
     Rows before a profile starts stay absent. So do those inside it, unless the table holds no zero at all.
     Without `true_ends`, profiles that look cut off are refused.
+    The last of `cell_columns` names the cell, and the others its animal.
     """
-    profile = table.groupby(list(cell_columns), sort=False, dropna=False, observed=True).ngroup().to_numpy()
+    profile = group_codes(table, cell_columns)
     radii, ring = np.unique(table["radius"].to_numpy(float), return_inverse=True)
     order = np.lexsort([ring, profile])
     table, profile, ring = table.iloc[order].reset_index(drop=True), profile[order], ring[order]
@@ -31,7 +33,7 @@ def fill_zeros(table: pd.DataFrame, cell_columns: Sequence[str], *, true_ends: b
         return table
     counts = pd.to_numeric(table.get("intersections", pd.Series(0, table.index)), errors="coerce").to_numpy(float)
     if not true_ends:
-        _require_true_ends(profile, radii[ring], counts)
+        _require_true_ends(profile, group_codes(table, cell_columns[:-1]), radii[ring], counts)
     return with_rows_added(table, profile, absent * last if (counts == 0).any() else absent, 0.0)
 
 
@@ -60,6 +62,13 @@ def per_ring_columns(table: pd.DataFrame, profile: np.ndarray) -> list[str]:
     return [name for name in names if name == "intersections" or np.diff(table[name].factorize()[0])[within].any()]
 
 
+def group_codes(table: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
+    """A number for each combination of some columns' values, in order of appearance."""
+    if not names:
+        return np.zeros(len(table), np.intp)
+    return table.groupby(list(dict.fromkeys(names)), sort=False, dropna=False, observed=True).ngroup().to_numpy()
+
+
 def is_last(profile: np.ndarray) -> np.ndarray:
     """Which of the sorted rows end their profile."""
     return np.append(profile[1:] != profile[:-1], True)
@@ -81,23 +90,43 @@ def _require_one_grid(profile: np.ndarray, radius: np.ndarray) -> None:
         )
 
 
-def _require_true_ends(profile: np.ndarray, radius: np.ndarray, counts: np.ndarray) -> None:
-    """Ask where several profiles stop at one radius with counts as high as those of the cells that go on."""
+def _require_true_ends(profile: np.ndarray, animal: np.ndarray, radius: np.ndarray, counts: np.ndarray) -> None:
+    """Ask where several profiles stop at one radius with high counts, while others go on."""
     last = is_last(profile)
     following = np.append(counts[1:], np.nan)
-    stops, sizes = np.unique(radius[last & (counts >= _HIGH_COUNT) & (radius < radius.max())], return_counts=True)
+    stops, sizes = np.unique(radius[last & (counts >= _HIGH_COUNT)], return_counts=True)
     for stop in stops[sizes > 1]:
         here = (radius == stop) & (counts > 0)
         going_on = here & ~last & ~np.isnan(following)
         if not going_on.any():
             continue
-        stopped = counts[here & last]
-        expected = stopped * following[going_on].sum() / counts[going_on].sum()
-        high = (expected >= _HIGH_COUNT) & (stopped >= 0.7 * np.median(counts[going_on]))
-        # Among many cells that end at a ring, a few do so abruptly by chance.
-        if high.sum() >= max(2, 0.3 * len(stopped)) and expected[high].sum() >= 5 * _HIGH_COUNT:
+        others = counts[going_on], following[going_on]
+        whole_animal = here & ~np.isin(animal, animal[going_on])
+        if cut := _cut_off(counts[here & last], *others) or _animals_cut_off(counts[whole_animal], *others):
             raise InputError(
-                f"{high.sum()} profiles stop at {stop:g} µm with high counts (up to {stopped.max():g}) while others "
-                f"go on, so zeros would be wrong if an export ended there; say so with --end {stop:g}, or use "
+                f"{cut} profiles stop at {stop:g} µm with high counts (up to {counts[here & last].max():g}) while "
+                f"others go on, so zeros would be wrong if an export ended there; say so with --end {stop:g}, or use "
                 "--true-ends if the cells really end there"
             )
+
+
+def _cut_off(stopped: np.ndarray, going_on: np.ndarray, following: np.ndarray) -> int:
+    """How many profiles look cut off at a ring, by their counts there and the others' counts there and at the next."""
+    high = max(_HIGH_COUNT, 0.7 * np.median(going_on))
+    abrupt = stopped[stopped >= high]
+    kept = following.sum() / going_on.sum()
+    # Where cells really end within one step, about as many others nearly do.
+    nearly_ended = np.count_nonzero((going_on >= high) & (following <= np.maximum(1, going_on / 4)))
+    if len(abrupt) < 2 or len(abrupt) <= 2 * nearly_ended or abrupt.sum() * kept < _LOST_INTERSECTIONS:
+        return 0
+    # On the falling side of the profiles, the cells that really end are the ones with the lower counts.
+    like_the_others = stopped.mean() >= 0.85 * going_on.mean() or len(abrupt) >= 10
+    return len(abrupt) if kept >= 0.7 or (kept >= 0.4 and like_the_others) else 0
+
+
+def _animals_cut_off(stopped: np.ndarray, going_on: np.ndarray, following: np.ndarray) -> int:
+    """The same, for animals of which no cell goes on. Exports are made by animal, so less evidence is needed."""
+    kept = following.sum() / going_on.sum()
+    abrupt = stopped[stopped >= max(_HIGH_COUNT, 0.7 * np.median(going_on))]
+    like_the_others = len(abrupt) >= max(3, len(stopped) / 2)
+    return len(abrupt) if like_the_others and kept >= 0.4 and abrupt.sum() * kept >= _LOST_INTERSECTIONS else 0

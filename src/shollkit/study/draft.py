@@ -101,7 +101,7 @@ def _named_levels(levels: list[pd.Series], notes: list[str]) -> dict[str, pd.Ser
         names.append(None if name in names else name)
     if "animal" not in names and (index := _animal_level(levels, names)) is not None:
         names[index] = "animal"
-    columns = {}
+    columns: dict[str, pd.Series] = {}
     for number, (name, level) in enumerate(zip(names, levels, strict=True), 1):
         name = name or ("group" if not {"group", "animal", *_ANY_WORD} & {*columns} else f"folder{number}")
         columns[name] = level

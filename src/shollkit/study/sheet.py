@@ -1,4 +1,4 @@
-"""A study's sample sheet, and the settings that one of its rows gives for its file."""
+"""The settings that one row of a sample sheet gives for its file."""
 
 import math
 import re
@@ -7,27 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from shollkit.errors import InputError
-from shollkit.io.sample_sheet import (
-    READING_COLUMNS,
-    SETTING_COLUMNS,
-    Sheet,
-    read_sheet,
-    row_excluded,
-    unlisted_files,
-    write_sheet,
-)
+from shollkit.io.sample_sheet import READING_COLUMNS
 from shollkit.settings.reading import Reading
-
-__all__ = [
-    "SETTING_COLUMNS",
-    "Sheet",
-    "read_sheet",
-    "row_center",
-    "row_excluded",
-    "row_reading",
-    "unlisted_files",
-    "write_sheet",
-]
 
 _NOT_GIVEN = {"", "na", "nan", "n/a", "none", "-"}
 _LENGTHS = ("pixel_size", "scale", "shrinkage")

@@ -25,7 +25,7 @@ def opened(path: Path) -> Iterator[list[Series]]:
         per_x, per_y = map(float, picture.info.get("dpi", (0, 0)))
         shown = None
         if picture.mode == "P" and picture.palette:
-            shown = partial(through_palette, palette=np.frombuffer(picture.palette.palette, np.uint8).reshape(-1, 3))
+            shown = partial(through_palette, palette=np.array(list(picture.palette.palette)).reshape(-1, 3))
 
         def take(key: Key) -> np.ndarray:
             return np.array(picture.convert("RGB") if picture.mode == "CMYK" else picture)[key]

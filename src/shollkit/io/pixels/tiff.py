@@ -64,6 +64,14 @@ def _require_complete(file: tifffile.TiffFile, stacks: list[Any], described: lis
             )
     elif file.is_imagej and not described and stacks[0].kind not in ("imagej", "shaped"):
         raise ValueError("some of its planes are missing")
+    elif stacks[0].kind in ("generic", "uniform") and _promises_another_page(file):
+        raise ValueError("it is cut short")
+
+
+def _promises_another_page(file: tifffile.TiffFile) -> bool:
+    file.filehandle.seek(file.pages.next_page_offset or 0)
+    link = file.filehandle.read(file.tiff.offsetsize)
+    return len(link) < file.tiff.offsetsize or any(link)
 
 
 def _are_planes(stacks: list[Any]) -> bool:

@@ -21,7 +21,8 @@ def settle_ends(table: pd.DataFrame, profile: np.ndarray, layout: TableLayout) -
         notes.append(f"The counts were interpolated to radii {layout.regrid:g} µm apart, as requested.")
     for end in layout.ends:
         table = _missing_past(table, end, notes)
-    filled = fill_zeros(table, ["_profile"], true_ends=layout.true_ends)
+    animal = [name for name in (*layout.group, *layout.animal, "animal") if name in table]
+    filled = fill_zeros(table, [*animal, "_profile"], true_ends=layout.true_ends)
     if added := len(filled) - len(table):
         notes.append(f"{added:,} counts that the table leaves out, as after a profile's end, were taken as 0.")
     return filled.drop(columns="_profile"), notes

@@ -88,7 +88,8 @@ def _separator(sample: str) -> str:
     """The separator that splits the most lines into the most values."""
     lines = [line for line in sample.split("\n") if line.strip()][:200]
     # Between digits, a comma is a decimal mark on a line that has another separator.
-    other = re.compile(r"[\t;|]|^[-\d.,\s]*\d +\d[-\d.,\s]*$")
+    only_between_digits = not any(re.search(r"(?<!\d),|,(?!\d)", line) for line in lines)
+    other = re.compile(r"[\t;|]|\S +\S" if only_between_digits else r"[\t;|]")
     lines = [re.sub(r"(?<=\d),(?=\d)", "", line) if other.search(line) else line for line in lines]
 
     def splits(separator: str) -> int:
@@ -103,13 +104,16 @@ def _separator(sample: str) -> str:
 
 
 def _trimmed(cells: pd.DataFrame) -> pd.DataFrame:
-    columns, used = {}, np.zeros(len(cells), bool)
+    columns: list[np.ndarray] = []
+    used = np.zeros(len(cells), bool)
     for position in cells:
         # Labels repeat, so each distinct text is trimmed once.
         codes, texts = pd.factorize(cells[position].to_numpy())
         texts = np.array([*(unguarded(text.strip().strip("\ufeff\u200b\x1a")) for text in texts), ""], object)
         filled = (texts != "")[codes]
         if filled.any():
-            columns[len(columns)] = texts[codes]
+            columns.append(texts[codes])
             used |= filled
-    return pd.DataFrame({key: column[used] for key, column in columns.items()}, np.flatnonzero(used) + 1, dtype=object)
+    return pd.DataFrame(
+        {key: column[used] for key, column in enumerate(columns)}, np.flatnonzero(used) + 1, dtype=object
+    )

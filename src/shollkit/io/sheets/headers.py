@@ -1,5 +1,6 @@
 """Finding a table's header among its titles, and leaving out the rows that are not data."""
 
+import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -10,6 +11,10 @@ from shollkit.io.columns import is_summary
 from shollkit.io.sheets.grids import Grid
 
 TOP_ROWS = 60  # a header lies within these
+_LENGTH = re.compile(r"(?i)(?<![a-z])(nm|mm|px|pixels?)(?![a-z])")  # units that change what a radius means
+_UNIT = re.compile(
+    r"(?i)|[(\[].*[)\]]|[-=]+|[uµμnmck]?[mg][²³23]?|microns?|px|pixels?|counts?|days?|weeks?|s|min|h|%|#|°"
+)
 
 
 def find_row(grid: Grid, is_header: Callable[[list[str]], object]) -> int | None:
@@ -28,9 +33,12 @@ def fullest_row(grid: Grid) -> int:
 
 
 def under_header(grid: Grid, position: int) -> pd.DataFrame:
-    """The rows below a header, as text under its names. Repeats of the header and closing notes are left out."""
+    """The rows below a header, as text under its names. Units, repeated headers and closing notes are left out."""
     header, body = grid.cells.iloc[position].tolist(), grid.cells.iloc[position + 1 :]
     names = [" ".join(name.split()) for name in header]
+    if len(body) and all(map(_UNIT.fullmatch, units := body.iloc[0].tolist())):
+        names = [f"{name} ({unit})" if _LENGTH.search(unit) else name for name, unit in zip(names, units, strict=True)]
+        body = body.iloc[1:]
     body = body[~_repeats(body, header)]
     body = body.iloc[: _end_of_data(body)]
     if body.empty:
@@ -55,9 +63,12 @@ def _end_of_data(body: pd.DataFrame) -> int:
     """Where the totals and footnotes under a table begin."""
     end = len(body)
     for row in body.iloc[-TOP_ROWS:].to_numpy()[::-1]:
-        filled = [text for text in row if text]
-        is_note = len(filled) == 1 < len(row) and filled[0] == row[0] and (" " in row[0] or row[0][0] in "#*")
-        if not (is_summary(filled[0]) or (is_note and not row[0][-5:-1].count("."))):
+        column = int(np.argmax(row != ""))
+        # A word that heads other rows too is a label: SD is also a strain of rat.
+        is_total = is_summary(row[column]) and np.count_nonzero(body.iloc[:, column].to_numpy() == row[column]) == 1
+        is_alone = column == 0 and len(row) > 1 and not any(row[1:])
+        is_note = is_alone and re.search(r"^[#*`]| ", row[0]) and not re.search(r"\.[A-Za-z]\w{1,5}$", row[0])
+        if not (is_total or is_note):
             break
         end -= 1
     return end

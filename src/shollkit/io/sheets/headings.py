@@ -38,6 +38,8 @@ def heading_labels(above: pd.DataFrame, radius_column: int, layout: TableLayout)
         labels = labels[~last.isin(["SD", "N", "n"])]
     roles = _roles(labels, [name for name in unnamed if name not in layout.named], layout)
     notes = [f"The headings in {row} ({listing(labels[row].unique(), 3)}) were read as {roles[row]}." for row in roles]
+    if left_out := len(columns) - len(labels):
+        notes.append(f"{left_out} columns of means, totals or errors were left out.")
     return labels.rename(columns=roles), notes
 
 
@@ -51,8 +53,6 @@ def _roles(labels: pd.DataFrame, unnamed: list[str], layout: TableLayout) -> dic
         above = [name for name in labels if name != last]
         names_animals = labels[last].map(_ANIMAL_NAME.fullmatch).notna().all() and len(above) <= len(groups)
         roles[unnamed.pop()] = "animal" if names_animals and not usual_columns(labels, "animal") else "cell"
-    if not layout.group and len(unnamed) < 2 and usual_columns(labels, "animal") == [] and len(labels.columns) > 2:
-        groups = []
     roles |= dict(zip(unnamed, groups, strict=False))
     rest = unnamed[len(groups) :]
     if len(rest) == 1 and not usual_columns([*labels, *roles.values()], "animal"):

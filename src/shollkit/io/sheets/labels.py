@@ -9,6 +9,7 @@ from shollkit.errors import InputError
 from shollkit.io.columns import find_column, listing, plain_name, tidy_labels, usual_column, usual_columns
 from shollkit.io.sheets.layouts import Rows
 from shollkit.io.sheets.numbers import MISSING, is_number, to_numbers
+from shollkit.io.zeros import group_codes
 from shollkit.settings.tables import TableLayout
 
 # Cells are often numbered afresh within each of these.
@@ -98,10 +99,10 @@ def _profiles(
     table: pd.DataFrame, design: list[str], cell: list[str], rows: Rows, notes: list[str]
 ) -> tuple[np.ndarray, list[str]]:
     """Each row's profile, and the columns that name it."""
-    profile = _codes(table, design + cell)
+    profile = group_codes(table, design + cell)
     containers = [name for name in table if name not in design + cell and _CONTAINERS.fullmatch(plain_name(name))]
     for name in containers:
-        finer = _codes(table, [*design, name, *cell])
+        finer = group_codes(table, [*design, name, *cell])
         if finer.max() > profile.max() and _first_repeat(profile, rows.radius):
             notes.append(f"Cells with the same name were told apart by '{name}'.")
             profile, cell = finer, [name, *cell]
@@ -123,11 +124,6 @@ def _profiles(
     if splitting:
         way_out = f"say what {listing(splitting[:3])} is, with --cell (which can be repeated), --animal or --within"
     raise InputError(f"{where} both hold {who} at radius {rows.radius[repeat[0]]:g}; {way_out}")
-
-
-def _codes(table: pd.DataFrame, names: list[str]) -> np.ndarray:
-    names = list(dict.fromkeys(names))
-    return table.groupby(names, sort=False).ngroup().to_numpy() if names else np.zeros(len(table), np.intp)
 
 
 def _first_repeat(profile: np.ndarray, radius: np.ndarray) -> tuple[int, int] | None:
@@ -158,7 +154,7 @@ def _cell_names(table: pd.DataFrame, design: list[str], cell: list[str], profile
     if cell:
         names = ["/".join(parts) for parts in cells[cell].to_numpy().tolist()]
     else:
-        owner = pd.Series(_codes(cells, design))
+        owner = pd.Series(group_codes(cells, design))
         names = [str(number + 1) for number in owner.groupby(owner).cumcount()]
     return np.array(names, object)[inverse]
 

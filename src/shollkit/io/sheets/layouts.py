@@ -1,6 +1,7 @@
 """The layouts that counts come in: a row per count, a column per radius, or a column per cell."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,7 +20,7 @@ _UNIT = r"[uµμ]m|microns?|nm|mm|px|pixels?"
 # 10, "10 µm", "r10", R's "X10.um" and "Intersections at 10".
 _RADIUS_HEADING = re.compile(
     r"(?i)(?:(?:sholl|inters\w*|crossings|counts?|radius|ring|shell|dist\w*|at|r|d|x|n|um)[\s._=:-]*){0,3}"
-    rf"(?P<radius>\d+(?:[.,]\d+)?)[\s._(\[]*(?:{_UNIT})?[)\].]?"
+    rf"(?P<radius>\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)[\s._(\[]*(?:{_UNIT})?[)\].]?"
 )
 
 
@@ -52,7 +53,9 @@ def long_rows(grid: Grid, layout: TableLayout) -> Rows | None:
         count_name = find_column(table, layout.intersections)
     elif not (count_name := usual_column(table, "intersections") or ""):
         table, count_name = _sholl_statistic(table)
-    table = table[~_summaries(table) & ((table[radius_name] != "") | (table[count_name] != "")).to_numpy()]
+    table = table[
+        ~_summaries(table, [radius_name]) & ((table[radius_name] != "") | (table[count_name] != "")).to_numpy()
+    ]
     radius = _radii(table[radius_name], grid, layout, radius_name)
     values = to_numbers(table[count_name], grid.decimal, "count")
     notes = [f"Radii were taken from '{radius_name}' and counts from '{count_name}'."]
@@ -66,11 +69,9 @@ def wide_rows(grid: Grid, layout: TableLayout) -> Rows | None:
     if position is None or position > fullest_row(grid) or _radius_column(grid, layout) is not None:
         return None
     table = under_header(grid, position)
-    table = table[~_summaries(table)]
-    headings = {name: found["radius"] for name in table if (found := _RADIUS_HEADING.fullmatch(name))}
-    repeated = [name for name in table if re.sub(r" \(\d+\)$", "", name) in headings and name not in headings]
-    if repeated:
-        raise InputError(f"the radius of column '{repeated[0]}' is there twice; keep one column for each radius")
+    table = table[~_summaries(table, [])]
+    headings = {name: found["radius"] for name in table if (found := _radius_heading(name))}
+    _require_all_radii(table, list(headings))
     radius = to_numbers(
         pd.Series(headings.values(), [grid.cells.index[position]] * len(headings)), grid.decimal, "radius"
     )
@@ -86,10 +87,10 @@ def prism_rows(grid: Grid, layout: TableLayout) -> Rows | None:
         return None
     start, column = found
     above, body = grid.cells.iloc[:start], grid.cells.iloc[start:]
-    body = body[~_summaries(body.iloc[:, : column + 1]) & (body.iloc[:, column:] != "").any(axis=1).to_numpy()]
+    body = body[~body[column].map(is_summary).to_numpy(bool) & (body.iloc[:, column:] != "").any(axis=1).to_numpy()]
     body = body[(body.iloc[:, column + 1 :] != "").any(axis=1) | body[column].map(is_number)]
     labels, notes = heading_labels(above, column, layout)
-    labels = labels[[(body[position] != "").any() for position in labels.index]]
+    labels = labels[[any(map(is_number, body[position].unique())) for position in labels.index]]
     if not len(labels):
         return None
     radius = _radii(body[column], grid, layout, " ".join(above[column]))
@@ -121,8 +122,25 @@ def _sholl_statistic(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     return table[is_sholl].drop(columns=variable), find_column(table, "Value")
 
 
+def _radius_heading(name: str) -> re.Match[str] | None:
+    return _RADIUS_HEADING.fullmatch(unicodedata.normalize("NFKC", name))
+
+
+def _require_all_radii(table: pd.DataFrame, radii: list[str]) -> None:
+    """A column of numbers among or beside the radii, with a heading that is no name, would be lost as a label."""
+    names = list(table)
+    for name in names[max(names.index(radii[0]) - 1, 1) : names.index(radii[-1]) + 2]:
+        if name in radii or not all(is_number(text) for text in table[name].unique() if text):
+            continue
+        if re.sub(r" \(\d+\)$", "", name) in radii:
+            raise InputError(f"the radius of column '{name}' is there twice; keep one column for each radius")
+        is_among = names.index(radii[0]) < names.index(name) < names.index(radii[-1])
+        if is_among or name.casefold() in MISSING or re.search(r"^#\w|^inf$|\s\d[\d.,]*$", name):
+            raise InputError(f"the heading '{name}' stands with the radii but is not one; correct it, or move it away")
+
+
 def _has_radius_headings(row: list[str]) -> bool:
-    radii = [found["radius"] for name in row if (found := _RADIUS_HEADING.fullmatch(name))]
+    radii = [found["radius"] for name in row if (found := _radius_heading(name))]
     values = [float(radius.replace(",", ".")) for radius in radii]
     has_names = any(name and not is_number(name) and name.casefold() not in MISSING for name in row) or not row[0]
     # A few columns headed 0, 1, 2 among many others count something else, such as branch orders.
@@ -171,14 +189,14 @@ def _microns(heading: str, layout: TableLayout) -> float:
     return (found and microns_per(found[1])) or 1.0
 
 
-def _summaries(table: pd.DataFrame) -> np.ndarray:
-    """The rows of means and totals."""
-    found = np.zeros(len(table), bool)
-    for _, texts in table.items():
-        # SD also stands for a rat strain, or for sleep deprivation.
-        words = [text for text in texts.unique() if text[:1].isalpha() and is_summary(text) and len(text) > 2]
-        if words:
-            found |= texts.isin(words).to_numpy()
+def _summaries(table: pd.DataFrame, names: list[str]) -> np.ndarray:
+    """The rows of means and totals: such a word stands in place of a radius, cell or animal, or these are empty."""
+    names = [*names, *usual_columns(table, "animal"), *usual_columns(table, "cell")] or list(table)[:1]
+    found, unnamed = np.zeros(len(table), bool), (table[names] == "").to_numpy().any(axis=1)
+    for name, texts in table.items():
+        rows = texts if name in names else texts[unnamed]
+        words = [text for text in rows.unique() if text[:1].isalpha() and is_summary(text)]
+        found |= texts.isin(words).to_numpy() & (unnamed | (name in names)) if words else False
     return found
 
 

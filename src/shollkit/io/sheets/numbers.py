@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -13,7 +14,6 @@ MISSING = {"", "na", "nan", "n/a", "#n/a", "n.a.", "nd", "n.d.", "null", "none",
 
 _PLAIN = re.compile(r"(?a)[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _GROUPED = re.compile(r"(?a)[-+]?[1-9]\d{0,2}(?P<mark>[., '])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?")
-_LOOKALIKES = str.maketrans({"\u2212": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
@@ -27,7 +27,7 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
 
 
 def is_number(text: str) -> bool:
-    text = text.translate(_LOOKALIKES)
+    text = _ascii(text)
     return bool(_PLAIN.fullmatch(text) or _GROUPED.fullmatch(text))
 
 
@@ -50,7 +50,7 @@ def to_numbers(texts: pd.Series, decimal: str | None, what: str) -> np.ndarray:
 def number(text: str, decimal: str | None) -> float:
     if text.casefold() in MISSING:
         return math.nan
-    plain = text.translate(_LOOKALIKES)
+    plain = _ascii(text)
     if not is_number(plain):
         raise InputError(f"'{text[:40]}' is not a number; correct it, or leave it empty")
     grouped = _GROUPED.fullmatch(plain)
@@ -60,6 +60,13 @@ def number(text: str, decimal: str | None) -> float:
     if math.isinf(value):
         raise InputError(f"'{text[:40]}' is too large; correct it")
     return value
+
+
+def _ascii(text: str) -> str:
+    """Typographic minus signs, spaces and apostrophes, and full-width digits, as plain ones; but not powers."""
+    if text.isascii() or any(character.isdigit() != character.isdecimal() for character in text):
+        return text
+    return unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("’", "'")
 
 
 def _is_ambiguous(text: str) -> bool:

@@ -43,8 +43,7 @@ def parse(path: Path) -> list[Nodes]:
 
 def _blocks(text: str) -> list[Item]:
     """The file as nested lists. Spines, in angle brackets, are left out."""
-    if len(text) > 50_000_000:
-        require_few_nodes(text.count("(") // 2)
+    require_few_nodes(text.count("("))
     current: list[Item] = []
     enclosing: list[tuple[list[Item], re.Match[str]]] = []
     line, counted = 1, 0

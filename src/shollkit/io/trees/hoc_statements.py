@@ -60,7 +60,7 @@ class _Reader:
         self.blocks = [_Scope()]
         self.scope = _Scope()  # a section or a loop in front of a statement holds until the line ends
         self.line = 1
-        self.nodes = self.links = 0
+        self.links = 0
 
     def read(self, statement: re.Match[str]) -> None:
         getattr(self, f"_{statement.lastgroup}")(statement)
@@ -87,8 +87,8 @@ class _Reader:
 
     def _loop(self, statement: re.Match[str]) -> None:
         first, last = (self._sum(statement[bound]) for bound in ("first", "last"))
-        known = first is not None and last is not None and not self.scope.variable
-        self.scope = _Scope(self.scope.section, statement["variable"], range(first, last + 1) if known else range(0))
+        values = range(0) if first is None or last is None or self.scope.variable else range(first, last + 1)
+        self.scope = _Scope(self.scope.section, statement["variable"], values)
 
     def _clear(self, _: re.Match[str]) -> None:
         if not self.scope.variable and (self.scope.section or self.accessed):
@@ -98,8 +98,6 @@ class _Reader:
         values = statement["values"].split(",")[:4]  # Imaris adds a fifth
         if self.scope.variable or not statement["closed"] or re.search(r"[A-DF-Za-df-z$*/]", "".join(values)):
             raise self._needs_running()
-        self.nodes += 1
-        require_few_nodes(self.nodes)
         point = point_from(values, self.line, diameter=True)
         self.found.points[self._name(self.scope.section or self.accessed)].append(point)
 
@@ -139,6 +137,7 @@ class _Reader:
 
 
 def read_sections(text: str) -> Sections:
+    require_few_nodes(text.count("pt3dadd"))
     reader = _Reader()
     code = _NOT_CODE.sub(lambda skipped: "\n" * skipped[0].count("\n"), text)
     for statement in _STATEMENT.finditer(code):

@@ -6,7 +6,7 @@ from pathlib import Path
 from shollkit.arbor import NO_PARENT, SOMA
 from shollkit.errors import InputError
 from shollkit.io.files import unpacked_chunks
-from shollkit.io.trees.nodes import NodeList, Nodes, Point, kind_named, point_from
+from shollkit.io.trees.nodes import NodeList, Nodes, Point, kind_named, point_from, require_few_elements
 from shollkit.io.xml import scan_xml
 
 
@@ -21,6 +21,7 @@ class _Open:
 
 
 def parse(path: Path) -> list[Nodes]:
+    require_few_elements(unpacked_chunks(path))
     nodes = NodeList()
     stack: list[_Open] = []
 

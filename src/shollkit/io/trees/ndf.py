@@ -7,7 +7,7 @@ from pathlib import Path
 from shollkit.arbor import NO_PARENT
 from shollkit.errors import InputError
 from shollkit.io.files import read_text
-from shollkit.io.trees.nodes import NodeList, Nodes, Point, kind_named, point_from, whole_number
+from shollkit.io.trees.nodes import NodeList, Nodes, Point, kind_named, point_from, require_few_nodes, whole_number
 from shollkit.io.units import microns_per
 
 Section = tuple[str, list[tuple[int, str]]]  # its title, and each value with its line
@@ -39,10 +39,11 @@ def parse(path: Path) -> list[Nodes]:
 
 
 def _sections(text: str) -> list[Section]:
+    require_few_nodes(text.count("\n") // 2)
     sections: list[Section] = []
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if line.startswith("//"):
-            sections.append((line[2:].strip().lower(), []))
+            sections.append((" ".join(line[2:].lower().split()), []))
         elif sections and line:
             sections[-1][1].append((number, line))
     return sections

@@ -1,7 +1,7 @@
 """The nodes of a reconstruction as a parser finds them, before they are scaled and split into cells."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -45,7 +45,6 @@ class NodeList:
 
     def add(self, point: Point, parent: int, kind: int) -> int:
         """Add a node and return its index."""
-        require_few_nodes(len(self.points) + 1)
         self.points.append(point)
         self.parents.append(parent)
         self.kinds.append(kind)
@@ -71,6 +70,15 @@ class NodeList:
 
 def require_few_nodes(count: int) -> None:
     require_at_most(count, MAX_NODES, "nodes", "resample the tracing or split the file")
+
+
+def require_few_elements(xml: Iterable[bytes]) -> None:
+    """Count before parsing, which is far slower. Nearly every element of a tracing is a point."""
+    elements = 0
+    for chunk in xml:
+        characters = np.frombuffer(chunk, np.uint8)
+        elements += int(np.count_nonzero((characters[:-1] == ord("<")) & (characters[1:] != ord("/"))))
+        require_few_nodes(elements)
 
 
 def kind_named(name: str) -> int:

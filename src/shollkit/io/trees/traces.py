@@ -9,8 +9,8 @@ import numpy as np
 from shollkit.arbor import NO_PARENT
 from shollkit.errors import InputError
 from shollkit.io.files import unpacked_chunks
-from shollkit.io.trees.nodes import NodeList, Nodes, Point, Unit, point_from, require_few_nodes, whole_number
-from shollkit.io.units import means_pixels, microns_per
+from shollkit.io.trees.nodes import NodeList, Nodes, Point, Unit, point_from, require_few_elements, whole_number
+from shollkit.io.units import microns_per
 from shollkit.io.xml import scan_xml
 
 
@@ -32,20 +32,16 @@ class _Document:
         self.spacing = (1.0, 1.0, 1.0)
         self.unit: Unit = None
         self._open: _Path | None = None
-        self._points = 0
 
     def start(self, tag: str, attributes: dict[str, str], line: int) -> None:
         if tag == "samplespacing":
             self.spacing = point_from([*map(attributes.get, "xyz"), 0], line)[:3]
-            units = attributes.get("units", "")
-            self.unit = microns_per(units) or ("pixels" if means_pixels(units) or self.spacing == (1, 1, 1) else None)
+            self.unit = microns_per(attributes.get("units")) or "pixels"  # inches are a print size, not a calibration
         elif tag == "path":
             if attributes.get("id", "") in self.paths:
                 raise InputError(f"line {line}: two paths have the id {attributes.get('id')}; save it again from SNT")
             self._open = self.paths[attributes.get("id", "")] = _Path(attributes, line)
         elif tag == "point" and self._open:
-            self._points += 1
-            require_few_nodes(self._points)
             self._open.points.append(self._point(attributes, line))
 
     def end(self, tag: str) -> None:
@@ -60,6 +56,7 @@ class _Document:
 
 
 def parse(path: Path) -> list[Nodes]:
+    require_few_elements(unpacked_chunks(path))
     document = _Document()
     scan_xml(unpacked_chunks(path), document.start, document.end)
     frames: dict[int, NodeList] = defaultdict(NodeList)
