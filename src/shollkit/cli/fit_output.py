@@ -9,13 +9,15 @@ from typing import Any
 import pandas as pd
 
 from shollkit.cli.console import progress_bar, tell
-from shollkit.errors import naming
-from shollkit.io.spreadsheet_text import guarded
+from shollkit.errors import InputError, naming
 from shollkit.io.tables import read_table
 from shollkit.mixed.fitting import Fit, fit
 from shollkit.mixed.summary import heading
 from shollkit.mixed.tables import Table, leave_out, tables
 from shollkit.settings.model import ModelOptions, ModelTables
+
+# How R, pandas and Excel write a missing label. "none" and "-" can be real levels.
+MISSING_LABELS = ("NA", "NaN", "nan", "<NA>", "N/A", "#N/A")
 
 
 def fit_and_show(
@@ -28,8 +30,9 @@ def fit_and_show(
     as_json: bool,
     out: Path | None,
 ) -> None:
-    data = read_table(path, sheet)
-    data.index += 1  # rows are counted from 1, below the header
+    if out and (out / "run.json").exists():
+        raise InputError(f"{out}: this folder holds a study's results, which would be replaced; choose another")
+    data = _read(path, sheet)
     with naming(path):
         model = leave_out(fit(formula, data, **asdict(options)), wanted)
         found = tables(model, wanted, progress_bar)
@@ -43,9 +46,17 @@ def fit_and_show(
         tell(f"Note: {note}")
 
 
+def _read(path: Path, sheet: str | None = None) -> pd.DataFrame:
+    """The table, with its rows counted from 1 below the header."""
+    table = read_table(path, sheet)
+    for name in (name for name, dtype in table.dtypes.items() if dtype.kind == "O"):
+        table[name] = table[name].mask(table[name].isin(MISSING_LABELS))
+    return table.set_axis(table.index + 1)
+
+
 def _predictions(model: Fit, path: Path, wanted: ModelTables) -> Table:
     """Without any of the grouping columns, the table asks about the population."""
-    rows = read_table(path)
+    rows = _read(path)
     given = {str(name).casefold() for name in rows}
     groupings = [name for effects in model.model.terms for node in effects.term.grouping for name in node.names()]
     fixed = [name for node in model.model.formula.fixed_variables() for name in node.names()]
@@ -84,19 +95,16 @@ def _plain(value: Any) -> Any:
 
 
 def _write(out: Path, model: Fit, found: list[Table], wanted: ModelTables, text: str, inputs: list[Path]) -> None:
+    from shollkit.report.tables import write_csv
     from shollkit.study.output import replacing
 
     with replacing(out, inputs) as folder:
         for table in found:
-            _guarded(table.rows).to_csv(folder / f"{table.name}.csv", index=False, encoding="utf-8-sig")
+            write_csv(table.rows, folder / f"{table.name}.csv")
         if wanted.diagnostics or wanted.influence or wanted.random_effects:
             text += _draw(folder, model, {table.name: table.rows for table in found}, wanted)
         (folder / "summary.txt").write_text(text + "\n", encoding="utf-8")
     tell(f"Written to {out}")
-
-
-def _guarded(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.map(lambda value: guarded(value) if isinstance(value, str) else value).rename(columns=guarded)
 
 
 def _draw(folder: Path, model: Fit, found: dict[str, pd.DataFrame], wanted: ModelTables) -> str:

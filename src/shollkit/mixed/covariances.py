@@ -5,12 +5,19 @@ bounds, and it grows exponentially, so large variances are a few steps away.
 """
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 # Turns the gradient with respect to a function's result into that with respect to its parameters.
 Pullback = Callable[[np.ndarray], np.ndarray]
+
+
+class Start(NamedTuple):
+    """A guess at the random effects: their size relative to the residuals', and a curve's correlation."""
+
+    size: float
+    correlation: float
 
 
 class Decay:
@@ -27,8 +34,8 @@ class Decay:
 
     def start(self, correlation: float) -> float:
         """The parameter that gives this correlation at the typical distance."""
-        one_step = correlation ** (1 / self._typical_lag)
-        return float(np.arctanh(one_step if self.signed else 2 * one_step - 1))
+        one_step = abs(correlation) ** (1 / self._typical_lag)
+        return float(np.arctanh(np.copysign(one_step, correlation) if self.signed else 2 * one_step - 1))
 
     def per_step(self, x: np.ndarray) -> np.ndarray:
         return np.tanh(x) if self.signed else (1 + np.tanh(x)) / 2
@@ -45,7 +52,7 @@ class Covariance(Protocol):
 
     vanishing: np.ndarray
 
-    def start(self, size: float) -> np.ndarray: ...
+    def start(self, start: Start) -> np.ndarray: ...
 
     def __call__(self, x: np.ndarray) -> tuple[np.ndarray, Pullback]: ...
 
@@ -61,8 +68,8 @@ class Cholesky:
         self.rows, self.columns = np.diag_indices(size) if diagonal else np.tril_indices(size)
         self.vanishing = self.rows == self.columns
 
-    def start(self, size: float) -> np.ndarray:
-        return self.vanishing * np.arcsinh(size)
+    def start(self, start: Start) -> np.ndarray:
+        return self.vanishing * np.arcsinh(start.size)
 
     def __call__(self, x: np.ndarray) -> tuple[np.ndarray, Pullback]:
         factor = np.zeros((len(x), self.size, self.size))
@@ -86,8 +93,8 @@ class Autoregressive:
         self.decay = Decay(np.abs(places[:, None] - places), float(np.median(np.diff(places))))
         self.vanishing = np.array([True, False])
 
-    def start(self, size: float) -> np.ndarray:
-        return np.array([np.arcsinh(size), self.decay.start(0.6)])
+    def start(self, start: Start) -> np.ndarray:
+        return np.array([np.arcsinh(start.size), self.decay.start(start.correlation)])
 
     def __call__(self, x: np.ndarray) -> tuple[np.ndarray, Pullback]:
         variance = np.sinh(x[:, :1, None]) ** 2

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shollkit.errors import InputError
+from shollkit.mixed.covariances import Start
 from shollkit.mixed.designs import quickest_design
 from shollkit.mixed.gaussian import Gaussian
 from shollkit.mixed.laplace import Laplace
@@ -12,9 +13,11 @@ from shollkit.mixed.likelihood import Likelihood
 from shollkit.mixed.model import Model
 from shollkit.mixed.newton import CONVERGED, Minimum, minimise
 
-# Small studies can have a second minimum on the boundary, so they start from several sizes of random effect.
-STARTS = (0.7, 0.12, 3.0)
-SMALL_STUDY = 40_000
+# A small study's likelihood can have several maxima, often one on the boundary, so it starts from several places.
+STARTS = (Start(0.7, 0.6), Start(0.12, 0.9), Start(3.0, 0.9))
+STARTS_FOR_CURVES = (Start(0.12, -0.7), Start(0.3, 0.1), Start(0.7, 0.98))
+SMALL_STUDY = 500_000
+DWARFING = 10
 NEARLY_ZERO = 0.01
 
 
@@ -43,26 +46,41 @@ def likelihood_of(model: Model, responses: np.ndarray, reml: bool | None = None)
 
 def estimate(likelihood: Likelihood) -> Estimates:
     """Fit the first response, keeping the best of several starts."""
-    starts = np.array([likelihood.start(size) for size in STARTS])
-    at_once = len(starts) if likelihood.entries * starts.shape[1] < SMALL_STUDY and likelihood.model.terms else 1
-    for some in np.split(starts, len(starts) // at_once):
-        found = minimise(likelihood, some, np.zeros(len(some), int))
-        best = np.nan_to_num(found.value, nan=np.inf) + np.where(found.converged, 0, 1e-3)
-        # A start that ran off to a higher likelihood shows that the others are only local maxima.
-        if found.converged[chosen := [int(best.argmin())]]:
-            return _finish(likelihood, Minimum(found.x[chosen], found.value[chosen], found.converged[chosen]))
-    raise ConvergenceError(_why_not(likelihood.model, found.x[chosen[0]]))
+    curves = any(term.structure == "ar1" for term in likelihood.model.formula.random)
+    starts = np.array([likelihood.start(start) for start in STARTS + STARTS_FOR_CURVES * curves])
+    small = likelihood.entries * starts.shape[1] < SMALL_STUDY and likelihood.model.terms
+    for some in np.split(starts, 1 if small else len(starts)):
+        best = _best(likelihood, some)
+        # Beside a huge variance, a small one sits on a plateau and cannot tell that it should grow.
+        if (size := _largest_size(likelihood, best.x)[0]) > DWARFING:
+            best = _best(likelihood, np.vstack([best.x, likelihood.start(STARTS[0]._replace(size=size))]))
+        if best.converged[0]:
+            return _finish(likelihood, best)
+    raise ConvergenceError(_why_not(likelihood.model, best.x[0]))
+
+
+def _best(likelihood: Likelihood, starts: np.ndarray) -> Minimum:
+    """A search that ran off to a higher likelihood wins too: it shows that the others are only local maxima."""
+    found = minimise(likelihood, starts, np.zeros(len(starts), int))
+    chosen = [np.argmin(np.nan_to_num(found.value, nan=np.inf) + np.where(found.converged, 0, 1e-3))]
+    return Minimum(found.x[chosen], found.value[chosen], found.converged[chosen])
+
+
+def _largest_size(likelihood: Likelihood, x: np.ndarray) -> np.ndarray:
+    """The largest standard deviation in each row, relative to the residuals' and counting theirs."""
+    return np.asarray(np.sinh(np.abs(x[:, likelihood.vanishing])).max(axis=1, initial=1))
 
 
 def estimate_many(likelihood: Likelihood, near: np.ndarray) -> Estimates:
     """Fit every response, starting from parameters that are expected to be near."""
     # Zero is a stationary point of every standard deviation, so a start there would tell nothing.
-    start = np.where(likelihood.vanishing & (near == 0), likelihood.start(STARTS[1]), near)
+    size = STARTS[1].size * _largest_size(likelihood, near[None])[0]
+    start = np.where(likelihood.vanishing & (near == 0), np.arcsinh(size), near)
     problems = np.arange(len(likelihood.usable))
     found = minimise(likelihood, np.tile(start, (len(problems), 1)), problems)
-    for size in STARTS:
+    for guess in STARTS:
         if len(failed := np.flatnonzero(~found.converged & likelihood.usable)):
-            again = minimise(likelihood, np.tile(likelihood.start(size), (len(failed), 1)), failed)
+            again = minimise(likelihood, np.tile(likelihood.start(guess), (len(failed), 1)), failed)
             found.x[failed], found.value[failed], found.converged[failed] = again.x, again.value, again.converged
     return _finish(likelihood, found)
 
@@ -78,15 +96,13 @@ def _finish(likelihood: Likelihood, found: Minimum) -> Estimates:
 def _snapped(likelihood: Likelihood, found: Minimum) -> np.ndarray:
     """Set small standard deviations to exactly zero wherever the likelihood does not mind."""
     x = found.x.copy()
-    small = likelihood.vanishing & (np.abs(x) < NEARLY_ZERO)
+    small = likelihood.vanishing & (np.abs(x) < np.arcsinh(NEARLY_ZERO * _largest_size(likelihood, x))[:, None])
     for column in np.flatnonzero(small.any(axis=0)):
         rows = np.flatnonzero(small[:, column])
         trial = x[rows]
         trial[:, column] = 0
-        harmless = likelihood(trial, rows)[0] <= found.value[rows] + 10 * CONVERGED
+        harmless = likelihood(trial, rows)[0] <= found.value[rows] + 10 * (CONVERGED + likelihood.rounding(trial))
         x[rows[harmless], column] = 0
-    # What is left in a Cholesky column under a zero is rounding.
-    x[:, : likelihood.model.rest][(np.abs(x) < 1e-7)[:, : likelihood.model.rest] & (x == 0).any(axis=1)[:, None]] = 0
     return x
 
 
@@ -95,7 +111,7 @@ def _why_not(model: Model, x: np.ndarray) -> str:
     runaway = [str(effects.term) for effects, span in zip(model.terms, model.spans, strict=True) if abs(x[span][0]) > 7]
     if runaway and not model.options.counts:
         return (
-            f"{opening}: {' and '.join(runaway)} leaves no residual variance. Look for repeated rows, "
+            f"{opening}: next to no residual variance is left beside {' and '.join(runaway)}. Look for repeated rows, "
             "or keep one row for each level and take the term out"
         )
     structure = model.options.along or model.options.variance_by

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shollkit.mixed.checks import exact_fits, least_squares
+from shollkit.mixed.covariances import Start
 from shollkit.mixed.designs import Design, Weighting
 from shollkit.mixed.elimination import Elimination
 from shollkit.mixed.likelihood import Likelihood, Uncertainty, standard_axes
@@ -40,8 +41,8 @@ class Gaussian(Likelihood):
         self.sums = design.response_sums(residuals)
         self.vanishing = np.concatenate([self.random_vanishing(), np.zeros(model.noise.count, bool)])
 
-    def start(self, size: float) -> np.ndarray:
-        return np.concatenate([self.random_start(size), self.model.noise.start(self._first_residuals)])
+    def start(self, start: Start) -> np.ndarray:
+        return np.concatenate([self.random_start(start), self.model.noise.start(self._first_residuals)])
 
     def state(self, x: np.ndarray, problems: np.ndarray) -> State:
         weighting, products = self.design(x), self.design.products

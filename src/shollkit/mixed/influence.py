@@ -134,4 +134,4 @@ def without(solution: Fitted, unit: str | None, *levels: Any) -> Fitted:
     unwanted = [label(level) for given in levels for level in (given if np.ndim(given) else [given])]
     if absent := sorted(set(unwanted) - set(names)):
         raise InputError(f"the fitted rows have no {unit or 'row'} {absent[0]!r} to leave out")
-    return solution.of(Model(model.formula, model.table[~np.isin(names, unwanted)], model.options))
+    return solution.of(model.without(np.isin(names, unwanted), f"{unit or 'row'} {listed(unwanted)}"))

@@ -7,6 +7,7 @@ matrix of rows by rows.
 
 import numpy as np
 
+from shollkit.errors import InputError
 from shollkit.mixed.degrees import Asymptotic, satterthwaite_df
 from shollkit.mixed.elimination import Elimination
 from shollkit.mixed.likelihood import BATCH_ENTRIES
@@ -64,6 +65,8 @@ class KenwardRoger(Asymptotic):
         self.plain = scale * plain
         self.changes = scale * plain @ first @ plain
         self.covariance = scale * (plain + 2 * plain @ bias @ plain)
+        if not np.linalg.eigvalsh(self.covariance)[0] > 0:
+            raise InputError("the data say too little about the variances for Kenward-Roger df; use satterthwaite")
 
     def df(self, weights: np.ndarray) -> np.ndarray:
         return satterthwaite_df(weights, self.plain, self.changes)
@@ -87,5 +90,5 @@ def _standard_axes(twice_information: np.ndarray) -> np.ndarray:
     sizes = np.sqrt(np.abs(twice_information.diagonal()))
     sizes = np.where(sizes > 1e-14 * sizes.max(), sizes, np.inf)
     values, vectors = np.linalg.eigh(twice_information / np.outer(sizes, sizes))
-    informative = values > 1e-10
+    informative = values > 1e-8
     return (vectors[:, informative] * np.sqrt(2 / values[informative])).T / sizes

@@ -11,6 +11,7 @@ from scipy.special import gammaln
 
 from shollkit.mixed.checks import are_counts, least_squares
 from shollkit.mixed.counts import CountTerms, rising
+from shollkit.mixed.covariances import Start
 from shollkit.mixed.crossproducts import mirrored, row_products
 from shollkit.mixed.elimination import Elimination
 from shollkit.mixed.likelihood import CENTRAL_STEP, Likelihood, Uncertainty, standard_axes
@@ -50,9 +51,11 @@ class Laplace(Likelihood):
         self._last_effects = np.zeros((len(self.counts), model.layout.columns))
         self.vanishing = np.concatenate([self.random_vanishing(), [True] * self.dispersed, [False] * model.rank]) > 0
 
-    def start(self, size: float) -> np.ndarray:
+    def start(self, start: Start) -> np.ndarray:
         coefficients, _ = least_squares(self.model.fixed, np.log(self.counts[0] + 0.5) - self.model.offset)
-        return np.concatenate([self.random_start(size / 2), [0.5] * self.dispersed, coefficients])
+        return np.concatenate(
+            [self.random_start(start._replace(size=start.size / 2)), [0.5] * self.dispersed, coefficients]
+        )
 
     def alpha(self, x: np.ndarray) -> np.ndarray | None:
         return np.sinh(x[:, self.model.rest, None]) ** 2 if self.dispersed else None
@@ -140,7 +143,7 @@ class Laplace(Likelihood):
     def _working_covariances(self, x: np.ndarray, problems: np.ndarray, step: float) -> np.ndarray:
         """(XᵀV⁻¹X)⁻¹ of the linearised model, with each variance parameter moved in turn."""
         fixed, first = self.model.fixed, self.first_coefficient
-        points = neighbours(x, step).reshape(*x.shape, -1)[:, :first].reshape(-1, x.shape[1])
+        points = neighbours(x, np.full(len(x), step)).reshape(*x.shape, -1)[:, :first].reshape(-1, x.shape[1])
         found = []
         for point, problem in zip(points, np.repeat(problems, first), strict=True):
             weight, _, shifts = self.linearised(point, problem)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shollkit.mixed.covariances import Start
 from shollkit.mixed.model import Model
 from shollkit.mixed.newton import FLAT, neighbours
 
@@ -37,6 +38,13 @@ class Likelihood(ABC):
         value, gradient = self.in_batches(self.evaluate, x, problems)[:2]
         return value, gradient
 
+    def rounding(self, x: np.ndarray) -> np.ndarray:
+        """Eliminating a group cancels as many digits as its variance times its rows is large."""
+        model = self.model
+        largest = np.abs(x[:, : model.rest + model.noise.count]).max(axis=1, initial=0)
+        groups = min((len(effects.groups) for effects in model.terms), default=model.rows)
+        return np.asarray(np.finfo(float).eps * model.rows / groups * np.cosh(np.minimum(largest, 100)) ** 2)
+
     def in_batches(
         self, work: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, ...]], x: np.ndarray, problems: np.ndarray
     ) -> tuple[np.ndarray, ...]:
@@ -47,20 +55,21 @@ class Likelihood(ABC):
 
     def slopes(self, x: np.ndarray, problems: np.ndarray) -> list[np.ndarray]:
         """Central differences of everything that `evaluate` gives, each of shape (batch, parameters, ...)."""
-        points = np.vstack([neighbours(x, CENTRAL_STEP), neighbours(x, -CENTRAL_STEP)])
+        steps = np.maximum(CENTRAL_STEP, np.cbrt(self.rounding(x)))
+        points = np.vstack([neighbours(x, steps), neighbours(x, -steps)])
         results = self.in_batches(self.evaluate, points, np.tile(np.repeat(problems, x.shape[1]), 2))
         sides = [result.reshape(2, *x.shape, *result.shape[1:]) for result in results]
-        return [(ahead - behind) / (2 * CENTRAL_STEP) for ahead, behind in sides]
+        return [((ahead - behind).T / (2 * steps)).T for ahead, behind in sides]
 
-    def random_start(self, size: float) -> np.ndarray:
-        return np.concatenate([np.zeros(0), *(effects.covariance.start(size) for effects in self.model.terms)])
+    def random_start(self, start: Start) -> np.ndarray:
+        return np.concatenate([np.zeros(0), *(effects.covariance.start(start) for effects in self.model.terms)])
 
     def random_vanishing(self) -> np.ndarray:
         return np.concatenate([np.zeros(0, bool), *(effects.covariance.vanishing for effects in self.model.terms)])
 
     @abstractmethod
-    def start(self, size: float) -> np.ndarray:
-        """Parameters for the first response, with random effects of about this size."""
+    def start(self, start: Start) -> np.ndarray:
+        """Parameters to begin the search for the first response at."""
 
     @abstractmethod
     def evaluate(self, x: np.ndarray, problems: np.ndarray) -> tuple[np.ndarray, ...]: ...

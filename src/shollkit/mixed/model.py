@@ -39,7 +39,9 @@ class Model:
         self, formula: Formula, table: pd.DataFrame, options: ModelOptions, learned: dict[Any, Any] | None = None
     ) -> None:
         self.formula, self.options = formula, options
-        self.notes: list[str] = []
+        # Sentences about rows, and about columns.
+        self.left_out: list[str] = []
+        self.aliased: list[str] = []
         self.table = self._complete_rows(table)
         self.rows, self.rows_dropped = len(self.table), len(table) - len(self.table)
         variables = Variables(self.table, learned)
@@ -72,6 +74,13 @@ class Model:
     def on_rows(self, kept: np.ndarray) -> "Model":
         """The same model on some of its rows, with its coefficients meaning the same."""
         return Model(self.formula, self.table.take(np.flatnonzero(kept)), self.options, self.learned)
+
+    def without(self, unwanted: np.ndarray, name: str) -> "Model":
+        """The model of the other rows, which remembers what was left out before."""
+        other = Model(self.formula, self.table[~unwanted], self.options)
+        other.rows_dropped = self.rows_dropped
+        other.left_out = [*self.left_out, f"Fitted without {name}."]
+        return other
 
     def with_response(self, response: np.ndarray) -> "Model":
         twin = copy(self)
@@ -127,7 +136,7 @@ class Model:
         if dropped.all():
             raise InputError(f"no row is complete; values are missing for {counts}" if counts else "the table is empty")
         if dropped.any():
-            self.notes.append(f"{dropped.sum()} of {len(table)} rows were left out for missing values ({counts}).")
+            self.left_out.append(f"{dropped.sum()} of {len(table)} rows were left out for missing values ({counts}).")
         return table.take(np.flatnonzero(~dropped)) if dropped.any() else table.copy()
 
     def _build_fixed(self, variables: Variables) -> None:
@@ -149,7 +158,7 @@ class Model:
                 if owner == term and not kept
             ]
             if aliased:
-                self.notes.append(
+                self.aliased.append(
                     f"{term_name(term)} is aliased: {listed(aliased)} cannot be told apart from earlier terms "
                     "or has no data, and was dropped."
                 )

@@ -4,13 +4,10 @@ The Hessian comes from differences of the gradient, with BFGS updates in between
 fresh Hessian promises no further gain and shows no way down from a saddle.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
-
-# Rows of parameters, and the problem that each belongs to, give values and gradients.
-Objective = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 MOST_STEPS = 200
 LONGEST_STEP = 1.0
@@ -21,6 +18,14 @@ CONVERGED = 1e-8
 ROUNDING = 1e-4
 
 
+class Objective(Protocol):
+    def __call__(self, x: np.ndarray, problems: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Values and gradients at rows of parameters, given the problem that each row belongs to."""
+
+    def rounding(self, x: np.ndarray) -> np.ndarray:
+        """About how large their rounding errors are at each row."""
+
+
 @dataclass(frozen=True)
 class Minimum:
     x: np.ndarray
@@ -28,9 +33,9 @@ class Minimum:
     converged: np.ndarray
 
 
-def neighbours(x: np.ndarray, step: float) -> np.ndarray:
-    """Each row moved along each axis in turn, as rows."""
-    return (x[:, None] + step * np.eye(x.shape[1])).reshape(-1, x.shape[1])
+def neighbours(x: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Each row moved by its step along each axis in turn, as rows."""
+    return (x[:, None] + steps[:, None, None] * np.eye(x.shape[1])).reshape(-1, x.shape[1])
 
 
 def minimise(objective: Objective, start: np.ndarray, problems: np.ndarray) -> Minimum:
@@ -39,7 +44,7 @@ def minimise(objective: Objective, start: np.ndarray, problems: np.ndarray) -> M
         if not len(search.active):
             break
         search.advance()
-    return Minimum(search.x, search.value, search.converged)
+    return Minimum(search.x, search.value, search.converged & (objective.rounding(search.x) < ROUNDING))
 
 
 class _Search:
@@ -59,7 +64,8 @@ class _Search:
         self._measure(rows[self.age[rows] >= self.patience])
         step, promise, at_saddle = self._propose(rows)
         fresh = self.age[rows] == 0
-        arrived = (promise < CONVERGED) & ~at_saddle
+        rounding = self.objective.rounding(self.x[rows])
+        arrived = (promise < CONVERGED + 10 * rounding) & ~at_saddle
         # With one parameter, the last update was itself a measurement of the curvature.
         finished = arrived & (fresh | (self.size == 1))
         self.age[rows[arrived]] = self.patience
@@ -71,12 +77,13 @@ class _Search:
         gain[~arrived] = self._descend(rows[~arrived], step[~arrived])
         stuck = fresh & (gain < CONVERGED / 10)
         self.converged[rows[stuck & (promise < ROUNDING)]] = True
-        self.active = rows[~finished & ~stuck]
+        self.active = rows[~finished & ~stuck & (rounding < 100 * ROUNDING)]
 
     def _measure(self, rows: np.ndarray) -> None:
         if len(rows):
-            _, moved = self.objective(neighbours(self.x[rows], DIFFERENCE), np.repeat(self.problems[rows], self.size))
-            slopes = (moved.reshape(-1, self.size, self.size) - self.gradient[rows, None]) / DIFFERENCE
+            steps = np.maximum(DIFFERENCE, np.sqrt(self.objective.rounding(self.x[rows])))
+            _, moved = self.objective(neighbours(self.x[rows], steps), np.repeat(self.problems[rows], self.size))
+            slopes = (moved.reshape(-1, self.size, self.size) - self.gradient[rows, None]) / steps[:, None, None]
             self.hessian[rows], self.age[rows] = np.nan_to_num(slopes + slopes.mT, posinf=0, neginf=0) / 2, 0
 
     def _propose(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

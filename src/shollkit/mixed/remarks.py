@@ -41,7 +41,7 @@ def _is_perfect(parameter: float) -> bool:
 
 def notes(solution: Solution) -> tuple[str, ...]:
     model, boundary = solution.model, boundary_notes(solution)
-    found = [*model.notes, *boundary]
+    found = [*model.left_out, *model.aliased, *boundary]
     if solution.uncertainty.flat[0] and not boundary:
         names = [part.name for part in components(model, solution.estimates.x, solution.estimates.scale)]
         found.append(

@@ -61,7 +61,9 @@ def heading(solution: Solution) -> str:
 
 
 def coefficients_title(solution: Solution, level: float) -> str:
-    method = "residual" if solution.model.is_regression else str(solution.model.options.df).title()
+    method = str(solution.model.options.df).title()
+    if solution.model.is_regression and method != "Asymptotic":
+        method = "residual"
     return f"Coefficients ({method} df, {100 * level:g}% intervals)"
 
 
@@ -70,7 +72,7 @@ def summary(solution: Solution) -> str:
     parts = [
         heading(solution),
         table_text(coefficients_title(solution, hypotheses.CONFIDENCE), hypotheses.coefficients(solution)),
-        table_text("Variances", components.variances(solution)),
+        table_text("Variances", components.variances(solution)) if solution.model.variance_count else "",
         "\n".join(remarks.notes(solution)),
     ]
     return "\n\n".join(filter(None, parts))

@@ -17,6 +17,7 @@ _TOKEN = re.compile(
     |(?P<sign>\|\||\*\*|%in%|[<>=!]=|[-+*/^:~|(),=<>])|(?P<other>\S))""",
     re.VERBOSE | re.DOTALL,
 )
+_SWITCHES = ("TRUE", "FALSE")
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _LOOSEST_FIRST = (("~",), ("=",), ("|", "||"), COMPARISONS, ("+", "-"), ("*", "/"), ("%in%",), (":",), (), ("^",))
 _BINDING = {sign: strength for strength, signs in enumerate(_LOOSEST_FIRST, 1) for sign in signs}
@@ -43,7 +44,7 @@ class Node:
 
     def __str__(self) -> str:
         parts = [str(argument) for argument in self.arguments]
-        if self.kind == "text":
+        if self.kind == "text" and self.word not in _SWITCHES:
             return f'"{self.word}"'
         if self.kind == "call":
             return f"{self.word}({', '.join(parts)})"
@@ -120,7 +121,7 @@ class _Parser:
             return Node("name" if kind == "name" else "text", re.sub(r"\\([`\\\"'])", r"\1", word[1:-1]))
         if self.next_word == "(":
             return Node("call", word, self.call_arguments(depth))
-        return Node("text" if word in ("TRUE", "FALSE") else "name", word)
+        return Node("text" if word in _SWITCHES else "name", word)
 
     def call_arguments(self, depth: int) -> tuple[Node, ...]:
         self.expect("(")

@@ -1,0 +1,105 @@
+"""The mixed-model engine beside R. Without Rscript and its packages, only our own times are given.
+
+`python -m benchmarks.models` also counts failed AR(1) fits and measures the memory of a million rows.
+"""
+
+import shutil
+import subprocess
+import tempfile
+import tracemalloc
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.harness import Row, seconds
+from shollkit import InputError, fit
+from tests.mixed.studies import study
+
+INTERCEPTS = "y ~ dose * sex + x + (1 | animal)"
+SLOPES = "y ~ dose * sex + x + (x | animal)"
+NESTED = "y ~ dose * sex + radius + (1 | animal/cell)"
+NESTED_IN_NLME = "lme(y ~ dose * sex + radius, d, ~ 1 | animal/cell, corAR1(form = ~ step))"
+COUNTS = "n ~ dose + x + (1 | animal/cell)"
+DRAWS, DRAWS_IN_R = 1000, 50
+
+
+def in_r(table: pd.DataFrame, package: str, work: str, setup: str = "", repeats: int = 3) -> float | None:
+    if not shutil.which("Rscript"):
+        return None
+    timed = f"cat(min(replicate({repeats}, system.time({work})[['elapsed']])))"
+    script = f"library({package})\nd <- read.csv('table.csv', stringsAsFactors = TRUE)\n{setup}\n{timed}\n"
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(Path(folder, "table.csv"), index=False)
+        Path(folder, "time.R").write_text(script)
+        done = subprocess.run(["Rscript", "time.R"], cwd=folder, capture_output=True, text=True, check=False)
+    return None if done.returncode else float(done.stdout)
+
+
+def fit_and_test(formula: str, table: pd.DataFrame, **options: str) -> None:
+    fit(formula, table, **options).coefficients()
+
+
+def crossed(count: int, first: int, second: int) -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(first, size=count), rng.integers(second, size=count)
+    x, noise = rng.normal(size=(2, count))
+    return pd.DataFrame({"a": a, "b": b, "x": x, "y": rng.normal(size=first)[a] + rng.normal(size=second)[b] + noise})
+
+
+def million(animals: int = 200) -> pd.DataFrame:
+    return study(animals=animals, cells=(250, 250), radii=20, kept=1)
+
+
+def beside_lmer(name: str, formula: str, table: pd.DataFrame, repeats: int = 3) -> Row:
+    ours = seconds(partial(fit_and_test, formula, table))
+    theirs = in_r(table, "lmerTest", f"summary(lmer({formula}, d))", repeats=repeats)
+    return Row(f"fit and tests, {name}, {len(table):,} rows", ours, "lmerTest", theirs, target=2)
+
+
+def rows(scale: int) -> Iterator[Row]:
+    small = study(animals=18 * scale, cells=(4, 9))
+    for name, formula, target in (("random intercepts", INTERCEPTS, 50), ("random slopes", SLOPES, 5)):
+        yield beside_lmer(name, formula, small)
+        theirs = in_r(small, "lme4", f"bootMer(m, fixef, nsim = {DRAWS_IN_R})", f"m <- lmer({formula}, d)")
+        ours = seconds(partial(fit(formula, small).bootstrap, DRAWS, seed=0))
+        peer = f"bootMer, scaled from {DRAWS_IN_R} draws"
+        yield Row(f"{DRAWS:,} bootstrap draws, {name}", ours, peer, theirs and theirs * DRAWS / DRAWS_IN_R, target)
+
+    yield beside_lmer("nested cells", NESTED, study(animals=60 * scale, cells=(20, 40), radii=18), repeats=1)
+    yield beside_lmer("crossed factors", "y ~ x + (1 | a) + (1 | b)", crossed(20_000 * scale, 2000 * scale, 300), 1)
+
+    profiles = study(animals=12 * scale, cells=(3, 8), radii=18, kept=1)
+    ours = seconds(partial(fit_and_test, NESTED, profiles, ar1="radius"))
+    yield Row(f"nested AR(1), {len(profiles):,} rows", ours, "nlme", in_r(profiles, "nlme", NESTED_IN_NLME), target=10)
+    ours = seconds(partial(fit_and_test, COUNTS, profiles, family="negative-binomial"))
+    theirs = in_r(profiles, "glmmTMB", f"summary(glmmTMB({COUNTS}, d, family = nbinom2))")
+    yield Row(f"negative binomial, {len(profiles):,} rows", ours, "glmmTMB", theirs, target=2)
+
+    for animals in (50, 100, 200):
+        table = million(animals)
+        ours = seconds(partial(fit_and_test, NESTED, table), repeats=1, warm_up=False)
+        yield Row(f"fit and tests, nested cells, {len(table):,} rows in {animals} animals", ours)
+
+
+def main() -> None:
+    failed = 0
+    for seed in range(1000):
+        table = study(seed, animals=8 + seed % 9, cells=(1, 8), radii=18, kept=1 - seed % 2 / 10)
+        try:
+            fit_and_test(NESTED, table, ar1="radius")
+        except InputError:
+            failed += 1
+    print(f"nested AR(1): {failed} failed fits in 1,000 simulated studies")
+    table = million()
+    for name, options in (("nested cells", {}), ("nested AR(1)", {"ar1": "radius"})):
+        tracemalloc.start()
+        fit_and_test(NESTED, table, **options)
+        print(f"{name}, {len(table):,} rows: {tracemalloc.get_traced_memory()[1] / 1e9:.2f} GB beyond the table")
+        tracemalloc.stop()
+
+
+if __name__ == "__main__":
+    main()
