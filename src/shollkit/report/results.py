@@ -14,7 +14,7 @@ def write_results(analysis: Analysis, folder: Path, *, run: RunRecord | None = N
     main = tables_of(analysis, MAIN_TABLES)
     for name, table in main.items():
         write_csv(table, folder / f"{name}.csv")
-    (folder / "run.json").write_bytes(run_json(analysis, run).encode())
+    (folder / "run.json").write_bytes(run_json(analysis, run).encode(errors="replace"))
     if tables_only:
         return
 
@@ -30,4 +30,4 @@ def write_results(analysis: Analysis, folder: Path, *, run: RunRecord | None = N
     write_workbook(analysis, main | details, folder / "results.xlsx")
     (folder / "refit.R").write_bytes(r_script(analysis).encode())
     plates = save_plates(analysis, folder / "figures")
-    (folder / "report.html").write_bytes(report_html(analysis, run, plates).encode())
+    (folder / "report.html").write_bytes(report_html(analysis, run, plates).encode(errors="replace"))

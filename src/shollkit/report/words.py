@@ -21,7 +21,7 @@ def number(value: float, digits: int = 3) -> str:
         return MISSING
     if abs(value) < 1e-12:
         return "0"
-    decimals = max(digits - 1 - floor(log10(abs(value))), 0)
+    decimals = max(digits - 1 - floor(log10(abs(float(f"{value:.{digits}g}")))), 0)
     return (f"{value:,.{decimals}f}" if decimals < 7 else f"{value:.{digits - 1}e}").replace("-", "−")
 
 

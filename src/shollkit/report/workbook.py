@@ -9,6 +9,8 @@ from typing import Any
 
 import pandas as pd
 from xlsxwriter import Workbook
+from xlsxwriter.format import Format
+from xlsxwriter.worksheet import Worksheet
 
 from shollkit.report.tables import DETAIL_TABLES, MAIN_TABLES, group_labels
 from shollkit.stats.analysis import Analysis
@@ -54,16 +56,19 @@ class _Sheets:
             sheet.freeze_panes(1, 0)
         for index, row in enumerate(rows):
             for column, value in enumerate(row):
-                if isinstance(value, str):
-                    if value:
-                        sheet.write_string(index, column, value, self._bold if index == 0 or not headed else None)
-                elif isinstance(value, bool):
-                    sheet.write_boolean(index, column, value)
-                elif isinstance(value, int | float):
-                    if math.isfinite(value):
-                        sheet.write_number(index, column, float(f"{value:.12g}"))
-                elif not pd.isna(value):
-                    sheet.write_string(index, column, str(value))
+                _write(sheet, index, column, value, self._bold if index == 0 or not headed else None)
+
+
+def _write(sheet: Worksheet, row: int, column: int, value: Any, text_format: Format | None) -> None:
+    if isinstance(value, bool):
+        sheet.write_boolean(row, column, value)
+    elif isinstance(value, int | float):
+        if math.isfinite(value):
+            sheet.write_number(row, column, float(f"{value:.12g}"))
+    elif isinstance(value, str) and value.startswith("<r>"):  # older XlsxWriters take this for their own XML
+        sheet.write_rich_string(row, column, value[0], value[1], value[2:])
+    elif not pd.isna(value) and value != "":
+        sheet.write_string(row, column, str(value), text_format)
 
 
 def _table_rows(name: str, table: pd.DataFrame) -> Iterator[Row]:
