@@ -47,7 +47,7 @@ def rows(scale: int) -> Iterator[Row]:
         )
 
     if kept != total:
-        raise RuntimeError(f"{total - kept} of {total} jobs were lost")
+        raise RuntimeError(f"{total - kept} of {total} jobs were lost, or not done in {seconds:.0f} s")
     waits = np.concatenate([waits for _, waits in outcomes])
     yield Row(f"service: {CLIENTS} clients submit {total} jobs, none lost", seconds)
     yield Row(f"service: {len(waits):,} status requests meanwhile, median", float(np.median(waits)))
