@@ -95,7 +95,7 @@ def test_a_table_of_counts_its_views_and_their_export(user, tmp_path, command):
     assert "holds no tracing" in user.notifications.pop()
     user.press(dock.save_figure, choosing=tmp_path / "figure.svg")
     user.wait()
-    assert "Radius" in (tmp_path / "figure.svg").read_text(encoding="utf-8")
+    assert "Intersections" in (tmp_path / "figure.svg").read_text(encoding="utf-8")
 
     user.tab("Tables")
     user.choose(dock.tables.name, "per_radius")

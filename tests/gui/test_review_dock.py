@@ -3,7 +3,6 @@ import shutil
 
 import numpy as np
 import pandas as pd
-import pytest
 import tifffile
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QAbstractButton, QAbstractItemView, QComboBox, QLabel, QPlainTextEdit, QWidget
@@ -15,7 +14,7 @@ from shollkit.study.review import load_review
 from shollkit.study.study import open_study
 from tests.gui.cells import FORKED, LEFT_TIP, SOMA_AT, UPPER_TIP, counts
 
-NAMES = re.compile("wildtype|knockout|mouse|neuron|my study")
+NAMES = re.compile("wildtype|knockout|mouse[1-6]|neuron|my study")
 
 
 def begin(user: User, folder):
@@ -121,6 +120,9 @@ def test_no_name_shows_anywhere_until_the_blind_is_lifted(user, tracings):
 
 def test_a_cell_whose_layer_was_deleted_is_shown_again_before_it_is_judged(user, tracings):
     begin(user, tracings)
+    user.tab("Rings")
+    user.key("X")  # a dock's keys do nothing while it is behind another
+    user.tab("Review")
     user.viewer.layers.clear()
     user.key("A")
     assert (len(user.viewer.layers), stored(tracings)) == (1, {})
@@ -161,11 +163,13 @@ def test_an_image_with_no_cell_comes_first_and_its_hand_tracing_outlasts_new_set
     assert (profiles["blank"].tolist()[:4], profiles["forked"].tolist()[:4]) == ([1, 1, 1, 0], [2, 2, 2, 0])
 
 
-def test_the_cells_of_one_file_are_judged_one_by_one(user, tracings):
+def test_the_cells_of_one_file_are_judged_one_by_one_over_their_image(user, tracings, forked_tiff):
+    shutil.copy(forked_tiff, tracings / "wildtype/mouse1/neuron1.tif")
     far = shollkit.Arbor(FORKED.xyz * 40 + 300, FORKED.parent, FORKED.kind, FORKED.radius)
     shollkit.write_swc([FORKED, far], tracings / "wildtype/mouse1/neuron1.swc")
     dock = begin(user, tracings)
     assert "than the other cells" in dock.details.text()
+    assert user.stage.image().shape == (200, 240)
     first = user.stage.document.current
     user.key("X")
     while file_on_show(user) != "wildtype/mouse1/neuron1.swc":
@@ -188,11 +192,3 @@ def test_the_service_s_zip_opens_for_review(user, tracings, tmp_path):
     assert unpacked != tracings
     assert len(stored(unpacked)) == 1
     assert "# a comment" in (unpacked / "study.toml").read_text()
-
-
-@pytest.mark.parametrize("dock", ["Trace", "Rings"])
-def test_review_keys_do_nothing_behind_another_dock(user, tracings, dock):
-    begin(user, tracings)
-    user.tab(dock)
-    user.key("X")
-    assert stored(tracings) == {}

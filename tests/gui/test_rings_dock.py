@@ -23,7 +23,7 @@ def plotted(dock):
 
 
 def crossing_radii(user, center=SOMA_AT):
-    return sorted(np.linalg.norm(user.stage.crossings.layer.data[:, ::-1] - center, axis=1).round(6))
+    return sorted(np.linalg.norm(user.stage.crossings.layer.data[::2, 0, ::-1] - center, axis=1).round(6))
 
 
 def test_rings_crossings_and_colours_show_the_counts(user, dock):

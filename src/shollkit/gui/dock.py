@@ -117,6 +117,8 @@ class Dock(QWidget):
             self.in_front = in_front
             for shortcut in self._keys:
                 shortcut.setEnabled(in_front)
+            if in_front:
+                self.setFocus()  # or else its first text box would swallow the keys
             self.session.guarded(self.front_changed)
 
     def _show_progress(self) -> None:

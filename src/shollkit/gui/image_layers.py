@@ -105,7 +105,7 @@ def image_look(image: Image) -> dict[str, Any]:
     flat = (sign * sample).max(axis=0)
     # The soma may saturate: the range is set by the background and by what stands just clear of its noise.
     dim, middle, bright, brightest = np.percentile(flat, (10, 50, 99, 99.9))
-    bright = min(max(bright, middle + 8 * (middle - dim)), brightest)
+    bright = min(middle + 1.6 * max(bright - middle, 6 * (middle - dim)), brightest)
     low, high = (
         sorted((sign * dim, sign * bright)) if bright > dim else (sample.min(), max(sample.max(), sample.min() + 1))
     )

@@ -8,6 +8,8 @@ from shollkit.errors import ShollkitError
 
 
 def described(problem: BaseException | str) -> str:
+    if isinstance(problem, OSError) and problem.filename:
+        return f"{problem.filename}: {problem.strerror}"
     if isinstance(problem, str | ShollkitError | OSError):
         return str(problem)
     return f"something went wrong in shollkit ({type(problem).__name__}: {problem})"

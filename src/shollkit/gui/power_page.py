@@ -1,9 +1,7 @@
 """The Results dock's tab that plans the next study, with this one as its pilot."""
 
-from functools import partial
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from shollkit.errors import InputError
 from shollkit.gui.controls import Choice, Notes, form, number, quietly, row
@@ -11,7 +9,6 @@ from shollkit.gui.dock import Dock
 from shollkit.gui.plots import ReportPlot
 from shollkit.gui.result_pages import Page
 from shollkit.report.figures.endpoints import tested_endpoints
-from shollkit.report.figures.style import Theme, styled
 from shollkit.report.power import draw_power
 from shollkit.report.words import Words, capitalized
 from shollkit.settings.power import Power
@@ -72,10 +69,4 @@ class PowerPage(Page):
     def _show(self, result: PowerResult) -> None:
         self.result = result
         self.answer.say([result.sentence, *result.notes])
-        self.plot.show_figure(partial(_draw, result))
-
-
-def _draw(result: PowerResult, figure: Figure, theme: Theme) -> None:
-    draw_power(figure, result, theme)
-    with styled(theme):  # the tab leaves no room for a tall legend
-        figure.axes[0].legend(title="Cells an animal", ncols=3, loc="best", fontsize="small", handlelength=1.2)
+        self.plot.show_figure(lambda figure, theme: draw_power(figure, result, theme))

@@ -1,6 +1,7 @@
 """The tabs of the Results dock. Each shows a finished run, and may offer a figure or a table to save."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,7 @@ from shollkit.report.figures import checks, effects, endpoints, profiles
 from shollkit.report.figures.style import Theme
 from shollkit.report.finding import findings
 from shollkit.report.tables import DETAIL_TABLES, MAIN_TABLES
-from shollkit.report.words import Words, capitalized
+from shollkit.report.words import Words, capitalized, term_name
 from shollkit.stats.analysis import Analysis
 from shollkit.study.outcome import Run
 
@@ -114,35 +115,35 @@ class ChecksPage(Page):
         self.plot = ReportPlot(
             dock.viewer, "Whether the finding holds.", lambda event: dock.session.guarded(partial(self._clicked, event))
         )
-        self.check = Choice(
-            "Which check to show.",
-            [
-                ("Diagnostics: does the model fit?", "diagnostics"),
-                ("Sensitivity: do my choices matter?", "sensitivity"),
-            ],
-        )
+        self.check = Choice("Which check to show.")
         self.check.changed.connect(self.refresh)
         self.hint = Text()
         self.fill(self.check, self.plot, self.hint, stretch=self.plot)
 
     def refresh(self) -> None:
+        terms = self.analysis.sensitivity["term"].unique()
+        by_term = [
+            (f"Sensitivity of {term_name(term, self.analysis.factors)}: do choices matter?", term) for term in terms
+        ]
+        self.check.offer([("Diagnostics: does the model fit?", None), *by_term], self.check.value)
         if self.analysis.overall["p"].isna().all() and self.plot:
             self.hint.setText("The overall level could not be tested, so there is nothing to check.")
             self.plot.show_figure(None)
-        elif self.check.value == "diagnostics":
+        elif self.check.value is None:
             self.hint.setText("Each dot is a cell. Click one that lies far out, to open it.")
             self.draw(checks.draw_diagnostics, columns=2)
         else:
             self.hint.setText("A finding is robust if its dots stay on one side of the dashed line.")
-            self.draw(checks.draw_sensitivity)
+            self.draw(_draw_sensitivity, term=self.check.value)
 
     def table(self) -> tuple[str, pd.DataFrame]:
-        return self.check.value, getattr(self.analysis, self.check.value)
+        name = "diagnostics" if self.check.value is None else "sensitivity"
+        return name, getattr(self.analysis, name)
 
     def _clicked(self, event: Any) -> None:
         across = dict(zip(event.canvas.figure.axes, ("fitted", "normal_quantile"), strict=False)).get(event.inaxes)
         cells = self.analysis.diagnostics
-        if self.check.value == "diagnostics" and across:
+        if self.check.value is None and across:
             index = nearest_point(event, cells[across].to_numpy(), cells["residual"].to_numpy())
             if index is not None:
                 self._open_cell(*cells[["animal", "cell"]].iloc[index])
@@ -193,3 +194,10 @@ class NotesPage(Page):
 
     def table(self) -> tuple[str, pd.DataFrame]:
         return "overall", self.analysis.overall
+
+
+def _draw_sensitivity(figure: Figure, analysis: Analysis, theme: Theme, term: str) -> None:
+    """A dock has room for one term's panel."""
+    narrowed = copy(analysis)
+    narrowed.sensitivity = analysis.sensitivity[analysis.sensitivity["term"] == term]
+    checks.draw_sensitivity(figure, narrowed, theme)

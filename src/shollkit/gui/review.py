@@ -2,23 +2,27 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from napari import layers
 from psygnal import Signal
 
-from shollkit.errors import InputError, ShollkitError
+from shollkit.errors import InputError
 from shollkit.gui.document import Document
 from shollkit.gui.image_layers import MICRONS, image_look
 from shollkit.gui.jobs import Job, Jobs
+from shollkit.gui.messages import described
 from shollkit.gui.stage import Stage
 from shollkit.image import Image
+from shollkit.io.formats import IMAGE_SUFFIXES, stem_of
 from shollkit.study.file_work import FileWork
 from shollkit.study.review import ReviewedCell, Verdict, save_review
 from shollkit.study.review_queue import Entry, ReviewQueue
 from shollkit.study.scoring import file_task
+from shollkit.study.source import Source
 from shollkit.study.study import RESULTS_FOLDER, Study
 from shollkit.tracing.edits import new_cell
 
@@ -148,9 +152,9 @@ class Review:
     def _open(self, study: Study, entry: Entry) -> OpenFile:
         source = study.sources[entry.row]
         work = FileWork(file_task(study, source, study.folder / RESULTS_FOLDER))
-        image = source.image() if source.is_image else None
+        image = source.image() if source.is_image else _image_beside(source)
         look = {} if image is None else image_look(image) | {"scale": (image.spacing()[-1], *image.spacing())[-3:]}
-        has_no_cell = entry.name is None and image is not None and not work.review.exists()
+        has_no_cell = entry.name is None and source.is_image and not work.review.exists()
 
         def save(cells: list[ReviewedCell]) -> None:
             if cells:
@@ -159,12 +163,12 @@ class Review:
                 work.review.unlink(missing_ok=True)
             self.saved.emit()
 
-        name = source.path.stem if image is None else image.name
+        name = stem_of(source.path)
         return OpenFile(Document([] if has_no_cell else work.cells, name, save, source.center), image, look)
 
     def _arrived(self, reading: Future[OpenFile]) -> None:
         if (error := reading.exception()) is not None:
-            self.problem = str(error) if isinstance(error, ShollkitError | OSError) else "This file cannot be opened."
+            self.problem = described(error)
             self._clear_canvas()
             self.changed.emit()
             return
@@ -219,6 +223,16 @@ class Review:
             self._tracing_layer = self.stage.tracing.layer
             self.position = self.queue.update(self.position, self.file.document.cells, self.file.document.current)
             self.changed.emit()
+
+
+def _image_beside(tracing: Source) -> Image | None:
+    """A calibrated image of the same name, to see a tracing over. The review does without if there is none."""
+    for path in filter(Path.exists, (tracing.path.with_name(tracing.path.stem + suffix) for suffix in IMAGE_SUFFIXES)):
+        with suppress(InputError):
+            image = replace(tracing, path=path).image()
+            image.spacing()
+            return image
+    return None
 
 
 def _is_ready(reading: Future[Any], seconds: float) -> bool:

@@ -19,7 +19,7 @@ from shollkit.stats.labels import counted
 from shollkit.tracing import edits
 
 # More than this cannot be told apart on a screen. All are still counted, and a picked ring is always drawn whole.
-_MOST_RINGS_DRAWN, _MOST_CROSSINGS_DRAWN = 60, 4000
+_MOST_RINGS_DRAWN, _MOST_SPHERES_DRAWN, _MOST_CROSSINGS_DRAWN = 60, 4, 4000
 
 
 class RingsDock(Dock):
@@ -151,7 +151,10 @@ class RingsDock(Dock):
     def _draw_rings(self, cell: CenteredCell) -> None:
         spheres = self.viewer.dims.ndisplay == 3 and self.stage.is_deep and not self._rings.project
         drawn = self.radii[:: len(self.radii) // _MOST_RINGS_DRAWN + 1]
-        rings = shapes.circles(cell.center, drawn, spheres).reshape(-1, 2, 3)
+        rings = shapes.circles(cell.center, drawn).reshape(-1, 2, 3)
+        if spheres:
+            whole = drawn[:: -(len(drawn) // _MOST_SPHERES_DRAWN + 1)]
+            rings = np.concatenate([rings, shapes.circles(cell.center, whole, spheres).reshape(-1, 2, 3)])
         picked = shapes.circles(cell.center, [self.picked] if self.picked else [], spheres).reshape(-1, 2, 3)
         arms = 7 / self.viewer.scene.camera.zoom * np.eye(3)[: 2 + spheres]
         bright = np.concatenate([picked, np.stack([cell.center - arms, cell.center + arms], axis=1)])
@@ -160,11 +163,12 @@ class RingsDock(Dock):
 
     def _draw_crossings(self, cell: CenteredCell) -> None:
         if self.picked:
-            points, colors, size = cell.crossings(np.array([self.picked])).xyz, np.array([shapes.PICKED]), 12
+            points, size = cell.crossings(np.array([self.picked])).xyz, 10
+            colors = np.tile(shapes.PICKED, (len(points), 1))
         else:
             every = int(self.counts.sum()) // _MOST_CROSSINGS_DRAWN + 1
             found = cell.crossings(self.radii[::every])
-            points, colors, size = found.xyz, shapes.count_colors(self.counts)[::every][found.ring], 8
+            points, colors, size = found.xyz, shapes.count_colors(self.counts)[::every][found.ring], 6
         self.stage.mark(points, colors, size)
 
     def _color_branches(self, cell: CenteredCell) -> None:

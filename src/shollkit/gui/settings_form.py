@@ -55,6 +55,8 @@ class SettingsForm(QDialog):
             if not key.startswith("_"):
                 control = self.controls[name, key] = _control(getattr(section, key), hint)
                 control.tooltip = tip(section.describe(key))
+                if isinstance(control, LineEdit):
+                    control.native.setPlaceholderText(section.describe(key))
                 rows[key.replace("_", " ").capitalize()] = control
         page = column(form(rows))
         page.setContentsMargins(8, 8, 8, 8)
@@ -85,9 +87,7 @@ def _control(value: Any, hint: Any) -> Any:
         return CheckBox(value=value)
     if get_origin(hint) is Literal:
         return ComboBox(choices=get_args(hint), value=value)
-    line = LineEdit(value=_as_text(value))
-    line.native.setPlaceholderText("not set")
-    return line
+    return LineEdit(value=_as_text(value))
 
 
 def _as_text(value: Any) -> str:

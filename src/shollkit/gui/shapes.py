@@ -63,7 +63,7 @@ def document_colors(document: Document, current_edges: np.ndarray | None = None)
         else:
             parts.append(np.tile(color, (len(arbor.edges), 1)))
         parts.append(np.tile(color, (_CORNERS * (arbor.kind == SOMA).any(), 1)))
-    return np.concatenate(parts)
+    return np.concatenate(parts, dtype=np.float32)
 
 
 def as_vectors(segments: np.ndarray, placement: Placement, ndim: int) -> np.ndarray:

@@ -16,7 +16,7 @@ from shollkit.errors import InputError
 from shollkit.gui import image_layers, shapes
 from shollkit.gui.document import DOCUMENT, Document
 from shollkit.gui.image_layers import IMAGE, ImageLayer, Placement
-from shollkit.gui.overlay import Dots, Lines
+from shollkit.gui.overlay import Lines, Marks
 from shollkit.image import Image
 from shollkit.tracing.picking import Sight
 
@@ -34,7 +34,7 @@ class Stage:
         self.placement = Placement()
         self.all_planes = True
         self.tracing, self.preview = Lines(viewer, "tracing", 1.8), Lines(viewer, "preview", 3.5)
-        self.rings, self.crossings = Lines(viewer, "rings", 1.5), Dots(viewer, "crossings")
+        self.rings, self.crossings = Lines(viewer, "rings", 1.5), Marks(viewer, "crossings", 6)
         self._image_under: WeakKeyDictionary[layers.Layer, ImageLayer] = WeakKeyDictionary()
         self._rearranging = False
         self.document.changed.connect(self.redraw)
@@ -141,11 +141,12 @@ class Stage:
 
     def draw(self, lines: Lines, segments: np.ndarray, colors: Any) -> None:
         with self.rearranging():
-            lines.draw(segments, colors, self.placement, self.ndim)
+            lines.draw(segments, colors, self.placement, self.ndim, quick=lines is not self.tracing)
 
     def mark(self, points: np.ndarray, colors: np.ndarray, size: int) -> None:
         with self.rearranging():
-            self.crossings.draw(points, colors, size, self.placement, self.ndim)
+            self.crossings.screen_width = size
+            self.crossings.mark(points, colors, self.placement, self.ndim)
 
     def toggle_tracing(self) -> None:
         if self.tracing.layer is not None:
@@ -182,11 +183,11 @@ class Stage:
             dims.margin_left = dims.margin_right = (0,) * dims.ndim
 
     def look_at(self, points: np.ndarray) -> None:
-        """Fill the canvas with these points."""
+        """Fill the canvas with these points, and enough around them to see what a tracing has missed."""
         world, camera = self.placement.to_world(points), self.viewer.scene.camera
         low, high = world.min(axis=0), world.max(axis=0)
         camera.center = tuple((low + high) / 2)
-        camera.zoom = float((np.array(self.viewer.canvas.size) / np.maximum(1.15 * (high - low)[1:], 30)).min())
+        camera.zoom = float((np.array(self.viewer.canvas.size) / np.maximum(1.35 * (high - low)[1:], 30)).min())
         self.fit_widths()
 
     def sight(self, event: Any) -> Sight:
@@ -204,7 +205,7 @@ class Stage:
         return Sight(origin, (ahead - origin) / np.linalg.norm(ahead - origin), reach, depth)
 
     def fit_widths(self) -> None:
-        for lines in (self.tracing, self.rings, self.preview):
+        for lines in (self.tracing, self.rings, self.crossings, self.preview):
             lines.fit_width()
 
     def _zoom_changed(self) -> None:

@@ -15,7 +15,7 @@ from shollkit.gui.controls import tip
 from shollkit.io.spreadsheet_text import guarded, unguarded
 
 _TOP = QModelIndex()
-_ROWS_MEASURED, _WIDEST_COLUMN = 30, 190
+_ROWS_MEASURED, _WIDEST_COLUMN = 30, 132
 Role = Qt.ItemDataRole
 
 
@@ -102,8 +102,9 @@ class FrameView(QTableView):
         self.rows.endResetModel()
         self.headings.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.resizeColumnsToContents()
+        widest = _WIDEST_COLUMN * (1.5 if frame.shape[1] <= 3 else 1)
         for column in range(frame.shape[1]):
-            self.setColumnWidth(column, min(self.columnWidth(column), _WIDEST_COLUMN))
+            self.setColumnWidth(column, int(min(self.columnWidth(column), widest)))
 
     def selected_rows(self, column: int | None = None) -> list[int]:
         """As shown, top to bottom."""

@@ -78,6 +78,7 @@ class TraceDock(Dock):
                 }
             ),
             self.all_planes,
+            self.summary,
             row(self.trace_all, self.settings, stretch=0),
             row(tool["Look"], tool["Click a soma"], tool["New cell"]),
             Text("Mend by hand"),
@@ -86,7 +87,6 @@ class TraceDock(Dock):
             row(tool["Re-root"], tool["Set type"], self.kind),
             row(self.undo, self.redo, self.save),
             (spare := column(self.hint)),
-            self.summary,
             self.back,
             self.rings,
             stretch=spare,
@@ -166,7 +166,7 @@ class TraceDock(Dock):
             if document is not self.stage.document and not document.save and self.session.review.queue is None:
                 self.stage.return_to(layer, document)
             if soma is None:
-                document.change([ReviewedCell(arbor) for arbor in found])
+                document.change([ReviewedCell(arbor, edited=True) for arbor in found])
                 return
             # A soma that has a cell already gets the new tracing in its place.
             near = [np.linalg.norm(cell.center - found[0].center) <= cell.soma_radius + 2 for cell in document.arbors]
@@ -204,6 +204,10 @@ class TraceDock(Dock):
         quietly(self.all_planes, self.stage.all_planes)
         self.all_planes.native.setVisible(self.stage.is_deep)
         self.trace_all.enabled = layer is not None
+        needs_size = layer is not None and not image_layers.is_calibrated(layer)
+        self.emphasise(self.set_size, needs_size)
+        self.emphasise(self.trace_all, not needs_size and not document.cells)
+        self.emphasise(self.rings, bool(document.cells) and self.session.review.queue is None)
         self.undo.enabled, self.redo.enabled = bool(document.past), bool(document.future)
         self.save.enabled = self.rings.enabled = bool(document.cells)
         reviewing = self.session.review.queue is not None
