@@ -134,14 +134,21 @@ def test_level_and_shape_tell_their_effects_apart():
 
 def test_the_ar1_model_agrees_with_the_general_engine():
     table = simulated(cells=((3, 6),), animal_sd=0.25, radii=10, seed=5).query("radius < 130")
-    ours = analyze(table, "group", variances="equal").nested.iloc[0]
+    ours = analyze(table, "group").nested.iloc[0]
     table = table.assign(y=np.log1p(table["intersections"]), ring=table["radius"] / 18)
-    model = fit("y ~ group + factor(radius) + (1 | animal / cell)", table, ar1="ring")
+    model = fit("y ~ group + factor(radius) + diag(0 + group | animal) + (1 | animal:cell)", table, ar1="ring")
     variances, effect = model.variances(), model.coefficients().iloc[1]
     assert ours["rho"] == pytest.approx(variances.loc[variances["kind"] == "correlation", "estimate"].item(), abs=0.02)
     assert ours["estimate"] == pytest.approx(effect["estimate"], abs=0.05 * effect["se"])
     assert ours["se"] == pytest.approx(effect["se"], rel=0.03)
     assert ours["df"] <= 8.001
+
+
+def test_profile_measures_are_of_the_intersections_whatever_is_tested():
+    table = six_mice().assign(cable=lambda t: 12.5 * t["intersections"] + 1)
+    metrics = analyze(table, "group", response="cable", enclosing_cutoff=5).metrics
+    assert list(metrics.loc[0, ["sum_intersections", "enclosing_radius"]]) == [12, 20]  # from 4, 6, 2
+    assert "peak" not in analyze(table.drop(columns="intersections"), "group", response="cable").metrics
 
 
 def test_modes_are_the_principal_components():

@@ -126,3 +126,12 @@ def test_sampled_labellings_come_near_the_exact_p_and_repeat():
     assert [result.clusters["exact"][0] for result in (exact, sampled)] == [True, False]
     assert list(sampled.per_radius["q"]) == pytest.approx(exact.per_radius["q"], abs=0.04, nan_ok=True)
     assert sampled.per_radius.equals(again.per_radius)
+
+
+def test_uneven_groups_get_no_smaller_p_than_flipping_signs_gives():
+    means = {"a": [1.0, 5.0, 9.5], "b": [20.0, 20.3, 19.6, 20.9, 19.2, 20.1]}
+    table = by_hand({name: {f"{name}{i}": [[x]] for i, x in enumerate(values)} for name, values in means.items()})
+    result = analyze(table, "group", transform="none", correction="max")
+    flips = np.vstack(list(Labelling.of(result.layout, "group").sign_flips(result.settings, 100)))
+    assert sorted(map(tuple, flips)) == sorted(product([-1, 1], repeat=9))
+    assert result.per_radius["q"][0] >= 1 / math.comb(9, 3)

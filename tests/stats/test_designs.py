@@ -59,9 +59,9 @@ def test_litters_are_the_units_when_they_are_declared():
 
 def test_images_agree_with_the_three_level_model():
     table = simulated((6, 6), ((1, 6),), images=(2, 5), animal_sd=0.25, radii=3, seed=4).query("radius == 60")
-    ours = analyze(table, "group", below="image", variances="equal").per_radius.iloc[0]
+    ours = analyze(table, "group", below="image").per_radius.iloc[0]
     logs = table.assign(y=np.log1p(table["intersections"]))
-    expected = fit("y ~ group + (1 | animal / image)", logs).coefficients().iloc[1]
+    expected = fit("y ~ group + diag(0 + group | animal) + (1 | animal:image)", logs).coefficients().iloc[1]
     assert ours["estimate"] == pytest.approx(expected["estimate"], abs=0.1 * expected["se"])
     assert ours["se"] == pytest.approx(expected["se"], rel=0.05)
 

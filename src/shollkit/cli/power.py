@@ -7,9 +7,10 @@ import typer
 
 from shollkit.cli.console import progress_bar, tell
 from shollkit.cli.options import option
-from shollkit.cli.stats import Animal, Cell, Group, Transform, Within, section
+from shollkit.cli.stats import Animal, Cell, Group, Transform, Within
 from shollkit.errors import InputError
 from shollkit.settings.design import Design
+from shollkit.settings.picking import section_of
 from shollkit.settings.power import Power
 from shollkit.settings.statistics import Statistics
 from shollkit.settings.tables import TableLayout
@@ -57,7 +58,7 @@ def power(
       shollkit power --effect 0.2 --animal-sd 0.1 --cell-sd 0.25 --animal-cost 30
     """
     chosen = dict(locals())
-    settings = section(Power, chosen)
+    settings = section_of(Power, chosen)
     if pilot and pilot.resolve() == (out / "power.csv").resolve():
         raise InputError(f"{pilot} would be overwritten by the result; choose another folder with -o")
 
@@ -87,5 +88,5 @@ def _pilot(path: Path, chosen: dict[str, Any]) -> "Analysis":
     from shollkit.settings.study import Settings
     from shollkit.study.table_run import analyze_table
 
-    design, table, statistics = section(Design, chosen), section(TableLayout, chosen), section(Statistics, chosen)
-    return analyze_table(path, Settings(design, table=table, statistics=statistics))[0]
+    design, statistics = section_of(Design, chosen), section_of(Statistics, chosen)
+    return analyze_table(path, Settings(design, table=section_of(TableLayout, chosen), statistics=statistics))[0]

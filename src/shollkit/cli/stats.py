@@ -1,18 +1,16 @@
 """shollkit stats"""
 
-from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated
 
 import typer
 
 from shollkit.cli.options import numbers, option
 from shollkit.cli.run import show
 from shollkit.settings.design import Design
+from shollkit.settings.picking import section_of
 from shollkit.settings.statistics import Statistics
 from shollkit.settings.tables import TableLayout
-
-T = TypeVar("T")
 
 # Options that name columns can be repeated.
 Group = Annotated[list[str] | None, option(Design, "group", "COL")]
@@ -20,12 +18,6 @@ Animal = Annotated[list[str] | None, option(Design, "animal", "COL")]
 Cell = Annotated[list[str] | None, option(TableLayout, "cell", "COL")]
 Within = Annotated[list[str] | None, option(Design, "within", "COL")]
 Transform = Annotated[str, option(Statistics, "transform", "NAME")]
-
-
-def section(kind: type[T], chosen: dict[str, Any]) -> T:
-    """A section of the settings, from the options that have its settings' names."""
-    given = {entry.name: chosen.get(entry.name) for entry in fields(kind)}  # type: ignore[arg-type]
-    return kind(**{name: value for name, value in given.items() if value is not None})
 
 
 def stats(
@@ -44,7 +36,6 @@ def stats(
     response: Annotated[str, option(Statistics, "response", "COL")] = Statistics.response,
     transform: Transform = Statistics.transform,
     model: Annotated[str, option(Statistics, "model", "NAME")] = Statistics.model,
-    variances: Annotated[str, option(Statistics, "variances", "NAME")] = Statistics.variances,
     correction: Annotated[str, option(Statistics, "correction", "NAME")] = Statistics.correction,
     alpha: Annotated[float, option(Statistics, "alpha", "P")] = Statistics.alpha,
     alternative: Annotated[str, option(Statistics, "alternative", "NAME")] = Statistics.alternative,
@@ -84,6 +75,6 @@ def stats(
     from shollkit.settings.study import Settings
     from shollkit.study.table_run import run_table
 
-    design, layout, statistics = section(Design, chosen), section(TableLayout, chosen), section(Statistics, chosen)
-    settings = Settings(design, table=layout, statistics=statistics)
+    design, statistics = section_of(Design, chosen), section_of(Statistics, chosen)
+    settings = Settings(design, table=section_of(TableLayout, chosen), statistics=statistics)
     show(run_table(table, settings, out, command="shollkit stats", tables_only=tables_only))

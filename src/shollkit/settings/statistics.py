@@ -22,9 +22,6 @@ class Statistics(Section):
         "mixed",
         "mixed for the nested model, two-stage to test animal means, or poisson or negative-binomial for counts.",
     )
-    variances: Literal["by-group", "equal"] = setting(
-        "by-group", "by-group lets animals vary more in one group than in another; equal assumes that they do not."
-    )
     correction: Correction = setting(
         "bh",
         "How q allows for testing many radii: bh (Benjamini–Hochberg), by (Benjamini–Yekutieli), bonferroni, holm, "

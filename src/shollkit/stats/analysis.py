@@ -14,6 +14,7 @@ from shollkit.errors import InputError
 from shollkit.io.columns import listing
 from shollkit.settings.design import Design
 from shollkit.settings.measures import Measures
+from shollkit.settings.picking import section_of
 from shollkit.settings.statistics import Statistics
 from shollkit.stats import cell_table, clustering, diagnostics, means, wording
 from shollkit.stats.along_radius import AlongRadius
@@ -38,16 +39,15 @@ def analyze(
 
     `table` has a row for each cell and radius: the factors, `animal`, `cell`, `radius`, `intersections`, and `cut` if
     cells leave their image. `group` names one factor or several. `metrics` may add measures, with a row per cell.
-    The other keywords are the settings of `Design` and `Statistics`.
+    The other keywords are the settings of `Design`, `Statistics` and `Measures`.
     """
-    given = {name: value for name, value in settings.items() if value is not None} | {"group": group}
-    of_design, of_statistics = ([entry.name for entry in fields(section)] for section in (Design, Statistics))
-    if unknown := [name for name in given if name not in of_design + of_statistics]:
-        raise InputError(f"unknown setting {listing(unknown)}; the settings are {', '.join(of_design + of_statistics)}")
-    design = Design(**{name: given[name] for name in of_design if name in given})
-    return Analysis(
-        table, design, Statistics(**{name: given[name] for name in of_statistics if name in given}), metrics
-    )
+    given = settings | {"group": group}
+    known = [entry.name for kind in (Design, Statistics, Measures) for entry in fields(kind)]
+    if unknown := [name for name in given if name not in known]:
+        raise InputError(f"unknown setting {listing(unknown)}; the settings are {', '.join(known)}")
+    design, statistics = section_of(Design, given), section_of(Statistics, given)
+    measures = section_of(Measures, given | {"split": None})  # Here, `split` is the statistics' own.
+    return Analysis(table, design, statistics, metrics, measures=measures)
 
 
 class Analysis:
@@ -138,10 +138,13 @@ class Analysis:
     def metrics(self) -> pd.DataFrame:
         from shollkit.measure.profile_measures import profile_measures
 
+        if "intersections" not in self._profiles.table:
+            return _side_by_side(self.cells, self._facts)
+        counts = np.where(np.isnan(self._ranges.values), np.nan, self._profiles.matrix("intersections"))
         stems = pd.to_numeric(self._facts["stems"], errors="coerce").to_numpy(float) if "stems" in self._facts else None
         limited = self._profiles.cut.any() and self._ranges.whole.any()
         up_to = self.tested_range[1] if limited else np.inf
-        measured = profile_measures(self.radii, self._ranges.values, self.measures, stems=stems, up_to=up_to)
+        measured = profile_measures(self.radii, counts, self.measures, stems=stems, up_to=up_to)
         return _side_by_side(self.cells, self._facts, pd.DataFrame(measured))
 
     @cached_property

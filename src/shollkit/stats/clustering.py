@@ -1,21 +1,16 @@
 """How alike an animal's cells are, and what tests that ignore it would have claimed."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from shollkit.stats.frames import means_by, stacked, sums_by
-from shollkit.stats.layout import Layout
 from shollkit.stats.model import Model
 from shollkit.stats.outcomes import Outcomes
 
 
 def icc_table(model: Model, families: list[Outcomes]) -> pd.DataFrame:
-    """From the plainest nested model: cells in animals, with the same variances in every group."""
-    layout = Layout(replace(model.layout.design, above=(), below=()), model.layout.labels)
-    plain = Model(layout, replace(model.settings, model="mixed", variances="equal"))
+    plain = model.pooled()
     parts = []
     for family in families:
         fitted = plain.fit(family.values)
@@ -25,7 +20,7 @@ def icc_table(model: Model, families: list[Outcomes]) -> pd.DataFrame:
             cell[fitted.usable] = fitted.estimates.variances[:, -1]
         cell[(fitted.summary.scatter_df == 0) | (fitted.notes != "")] = np.nan
         icc = animal / (animal + cell)
-        sizes = sums_by(layout.animal.codes, ~np.isnan(family.values))
+        sizes = sums_by(model.layout.animal.codes, ~np.isnan(family.values))
         cells = sizes.sum(axis=0)
         companions = (sizes**2).sum(axis=0) / np.maximum(cells, 1) - 1
         effective = np.where(companions == 0, cells, cells / (1 + companions * icc))

@@ -8,10 +8,10 @@ import pandas as pd
 
 from shollkit.io.columns import listing
 from shollkit.stats.frames import means_by
+from shollkit.stats.labelling import Labelling
 from shollkit.stats.labels import combine, counted, one_of_each
 from shollkit.stats.layout import Layout
 from shollkit.stats.model import Model
-from shollkit.stats.labelling import Labelling
 from shollkit.stats.ranges import Ranges
 
 _UNEVEN_CUT_SHARE = 0.15

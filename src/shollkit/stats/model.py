@@ -35,10 +35,16 @@ def transformed(values: np.ndarray, transform: str) -> np.ndarray:
 class Model:
     layout: Layout
     settings: Statistics
+    by_group: bool = True  # One variance for all groups describes the data, but gives tests that reject too often.
+
+    def pooled(self) -> "Model":
+        """The plainest nested model, for describing the variances: cells in animals, alike in every group."""
+        layout = replace(self.layout, design=replace(self.layout.design, above=(), below=()))
+        return Model(layout, replace(self.settings, model="mixed"), by_group=False)
 
     @cached_property
     def nesting(self) -> Nesting:
-        return self.layout.nesting(self.settings.variances == "by-group")
+        return self.layout.nesting(self.by_group)
 
     def fit(self, values: np.ndarray, weights: np.ndarray | None = None) -> "Fitted":
         """Fit each column of (cells, responses) values, which are NaN where missing."""

@@ -134,8 +134,8 @@ class _Plan:
 
 def _from_pilot(settings: Power, pilot: Analysis) -> tuple[Power, list[str]]:
     """The SDs are from a model with the same variances in every group: a pilot is too small to show more."""
-    layout = replace(pilot.layout, design=replace(pilot.design, above=(), below=()))
-    model = Model(layout, replace(pilot.settings, model="mixed", variances="equal"))
+    model = Model(pilot.layout, pilot.settings).pooled()
+    layout = model.layout
     fitted = model.fit(_outcome(pilot.families, settings.outcome))
     if fitted.estimates is None or fitted.notes[0]:
         raise InputError(f"the pilot gives no test of {settings.outcome}; choose another outcome")

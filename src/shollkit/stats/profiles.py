@@ -56,6 +56,10 @@ class Profiles:
         parts = [self.identity[name] for name in ("animal", *design.within, *design.below, "cell")]
         return ["/".join(words) for words in zip(*parts, strict=True)]
 
+    def matrix(self, column: str) -> np.ndarray:
+        """(cells, radii): any column of numbers."""
+        return _matrix(self.table[column], self.rows)
+
     def long(self) -> pd.DataFrame:
         """The table again, in order, with tidy names and the zeros of ended profiles."""
         cells, radii = np.nonzero(self.rows >= 0)
@@ -109,7 +113,7 @@ def read_profiles(table: pd.DataFrame, design: Design, response: str) -> Profile
     rows = np.full((len(first_rows), len(radii)), -1)
     rows[cell, ring] = np.arange(len(table))
 
-    values = np.where(rows >= 0, numbers(table[response])[rows], np.nan)
+    values = _matrix(table[response], rows)
     if response == "intersections" and (values < 0).any():
         raise InputError("the column 'intersections' has negative values, which no count can be")
     cut, outside = (_from_first_true(table, name, rows) for name in ("cut", "ring_outside"))
@@ -136,6 +140,10 @@ def numbers(column: pd.Series) -> np.ndarray:
     if np.isinf(values).any():
         raise InputError(f"the column '{column.name}' has an infinite value; correct it or leave it empty")
     return values
+
+
+def _matrix(column: pd.Series, rows: np.ndarray) -> np.ndarray:
+    return np.where(rows >= 0, numbers(column)[rows], np.nan)
 
 
 def _rings(radius: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

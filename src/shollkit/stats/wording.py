@@ -44,10 +44,9 @@ def method_sentences(model: Model) -> list[str]:
         kind = f"a model of each {noun}'s mean of {scale}, fitted by REML"
     else:
         kind = f"a linear mixed model of {scale}, fitted by REML"
-    spread = "was estimated for each group" if settings.variances == "by-group" else "was common to the groups"
     sentences = [
         f"The {noun} was the unit of analysis. Each radius was tested with {kind}, with {_fixed_part(layout)}, and "
-        f"{random}. The variance between {noun}s {spread}."
+        f"{random}. The variance between {noun}s was estimated for each group."
     ]
     if inner := [*layout.design.above[1:], *(["animal"] if layout.design.above else []), *layout.design.below]:
         sentences.append(f"Cells were first averaged within each {', then each '.join(reversed(inner))}.")
