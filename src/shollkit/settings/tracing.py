@@ -23,7 +23,7 @@ class Tracing(Section):
     )
     sensitivity: float = setting(1.0, "Above 1, follow fainter neurites, and more noise. Below 1, only clearer ones.")
     min_branch: float = setting(2.0, "Leave out twigs, such as spines, that stand out less than this, in µm.")
-    max_gap: float = setting(8.0, "The longest gap in a neurite that is bridged, in µm.")
+    max_gap: float = setting(10.0, "The longest gap in a neurite that is bridged, in µm.")
     min_soma_radius: float = setting(2.0, "The smallest radius of a cell body, in µm.")
 
     def __post_init__(self) -> None:

@@ -19,8 +19,8 @@ from shollkit.tracing.somata import Blobs, Soma
 
 # In noise levels: a line with less contrast counts against a branch, and one with more for it. A stack offers noise
 # more ways to look like a line.
-_NOISE_LIKE_FLAT, _NOISE_LIKE_STACK = 2.2, 3.0
-_MOST_WORTH = 3.0  # so that a bright speck cannot pay for a long bridge
+_NOISE_LIKE_FLAT, _NOISE_LIKE_STACK = 2.2, 2.7
+_MOST_WORTH, _MOST_SPECK_WORTH = 3.0, 1.5  # so that a bright speck cannot pay for a long bridge
 _FAINTEST = 1 / 30  # of the typical neurite's contrast: the least that counts as a noise level
 _LEAST_CABLE = 5.0  # µm outside the soma
 _LEAST_CABLE_SHARE = 0.1  # of the typical cell's
@@ -43,10 +43,8 @@ def find_network(field: Field, crests: Crests, settings: Tracing) -> Network:
         noise_like = _NOISE_LIKE_FLAT if field.is_flat else _NOISE_LIKE_STACK
         # In a clean image, what limits tracing is not noise but the faint glow of other cells and of debris.
         noise = np.maximum(crests.noise, _FAINTEST * crests.typical(crests.contrast))
-        worth = np.minimum(
-            crests.contrast / noise * settings.sensitivity - noise_like,
-            _MOST_WORTH,
-        )
+        most = np.where(crests.is_slender, _MOST_WORTH, _MOST_SPECK_WORTH)
+        worth = np.minimum(crests.contrast / noise * settings.sensitivity - noise_like, most)
         network = thin(crests[worth > -1], worth[worth > -1], field.voxel)
         if len(network.edges):
             return bridged(network, field, settings.max_gap)

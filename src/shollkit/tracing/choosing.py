@@ -12,7 +12,7 @@ from shollkit.tracing.somata import Blobs, Soma
 # unless it is far brighter and thicker than they are.
 _MASS_ALONE, _MASS_DISTINCT, _MASS_ATTACHED = 0.15, 0.25, 0.5
 _BRIGHTNESS_ALONE, _BRIGHTNESS_DISTINCT = 0.25, 0.5
-_RADIUS_ATTACHED = 0.65
+_RADIUS_DISTINCT, _RADIUS_ATTACHED = 0.55, 0.75
 _DISTINCT = 4.0  # brightness times radius, against the stoutest neurites'
 _TWINS = 0.6  # two blobs in one body are two somata if their mass and brightness are this much alike
 _SURE_GAP = 2.0  # µm of darkness that still joins two pieces
@@ -81,8 +81,9 @@ def _resembles(blob: Soma, somata: list[Soma], distinct: bool) -> tuple[bool, bo
     alone = mass >= _MASS_ALONE and brightness >= _BRIGHTNESS_ALONE
     # Dimmer yet wider than a soma: a lamella, or the glow around a bright dendrite.
     sheet = brightness < _BRIGHTNESS_DISTINCT and radius > 1.2
-    least_mass = _MASS_DISTINCT if distinct and brightness >= _BRIGHTNESS_DISTINCT else _MASS_ATTACHED
-    return alone, mass >= least_mass and radius >= _RADIUS_ATTACHED and not sheet
+    if distinct and brightness >= _BRIGHTNESS_DISTINCT:
+        return alone, mass >= _MASS_DISTINCT and radius >= _RADIUS_DISTINCT
+    return alone, mass >= _MASS_ATTACHED and radius >= _RADIUS_ATTACHED and not sheet
 
 
 def _is_part(blob: Soma, soma: Soma, blobs: Blobs, lobes: bool) -> bool:

@@ -26,9 +26,11 @@ class Tree:
     touches: bool = False  # another cell
 
     def cable(self, network: Network) -> float:
-        """The length of the neurites outside the soma, in µm."""
+        """The length of the neurites outside the soma, without the bridges, in µm."""
         position = network.points.position[self.point]
-        return float(np.linalg.norm(position - position[self.parent], axis=1)[self.parent > 0].sum())
+        return float(
+            np.linalg.norm(position - position[self.parent], axis=1)[(self.parent > 0) & (self.gap == 0)].sum()
+        )
 
     def keeping(self, nodes: np.ndarray) -> "Tree":
         """The tree with only the nodes of a mask, which must include their parents."""

@@ -17,15 +17,15 @@ from shollkit.tracing.segments import Segments, angle
 from shollkit.tracing.stems import Stem
 
 # Costs are roughly minus the log of how often real dendrites do such a thing.
-_BEND_COST = 0.5  # per radian squared
-_FORK_BEND_COST = 0.2  # on top, at a fork
+_BEND_COST = 1.0  # per radian squared
+_FORK_BEND_COST = 0.6  # on top, at a fork
 _FORK_COST = 0.4
 _INTRUSION_COST = 0.8  # for entering an end that continues some other neurite
 _GAP_COST = 0.7
 _SWELLING_COST = 1.5  # per unit of log brightness gained; neurites thin as they go
 _STEM_GAIN = 6.0  # a line that ends at a soma hardly does so by chance
 _STEM_COST = 1.5  # per radian squared by which a stem misses the soma's centre
-_INWARD_COST = 0.05  # per µm that runs at right angles to the way out from the soma
+_INWARD_COST = 0.12  # per µm that runs at right angles to the way out from the soma
 _DISTANCE_COST = 0.04  # per µm, and unit of log distance from the soma
 _LONGEST_REVERSAL = 10  # segments
 _MOST_SWEEPS = 5

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from statistics import fmean
 
 import numpy as np
 
@@ -14,6 +15,7 @@ _GAP_BEND = 0.05
 _DIMMING_BEND = 0.3
 
 _LONGEST_SHARED = 50.0  # µm
+_GUEST_WORTH = 10.0  # the evidence that each end of such a neurite needs
 _GUEST_LIGHT = 0.3  # the least share of its light that a second neurite adds to a stretch
 
 
@@ -29,12 +31,14 @@ def pair_ends(segments: Segments) -> dict[int, int]:
     _pair(in_knots, partner)
 
     # An end that merges into a neurite, and one that leaves it further on, are one neurite that ran beside it.
+    free = {end for end in range(len(segments.passages)) if end not in partner and _is_substantial(segments, end)}
     shared = {
         (start, end): way
-        for start, passages in enumerate(segments.passages)
-        for entered, passage in passages.items()
-        if start not in partner and _turn(passage) < _SHARED_BEND
+        for start in free
+        for entered, passage in segments.passages[start].items()
+        if _turn(passage) < _SHARED_BEND
         for end, way in _ways_out(segments, partner, start, entered)
+        if end in free
     }
     for a, b in _pair(
         [(way.bend + 0.02 * segments.length(way.route), a, b) for (a, b), way in shared.items()], partner
@@ -42,6 +46,10 @@ def pair_ends(segments: Segments) -> dict[int, int]:
         way = shared[a, b]
         segments.passages[a][b], segments.passages[b][a] = way, Passage(way.route[::-1], way.gap, way.bend)
     return partner
+
+
+def _is_substantial(segments: Segments, end: int) -> bool:
+    return bool(segments.network.worth[segments.points_from(end)].sum() > _GUEST_WORTH)
 
 
 def _turn(passage: Passage) -> float:
@@ -76,5 +84,5 @@ def _ways_out(segments: Segments, partner: dict[int, int], start: int, entered: 
 def _is_double(segments: Segments, route: list[int], guests: tuple[int, ...], hosts: tuple[int | None, ...]) -> bool:
     """Whether a stretch is bright enough to hold a second neurite, judged by the two neurites at its ends."""
     guest = min(math.exp(segments.brightness[end]) for end in guests)
-    host = min((math.exp(segments.brightness[end]) for end in hosts if end is not None), default=guest)
+    host = fmean([math.exp(segments.brightness[end]) for end in hosts if end is not None] or [guest])
     return bool(np.quantile(segments.network.light[route], 0.3) > host + _GUEST_LIGHT * guest)

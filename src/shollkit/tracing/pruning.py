@@ -13,7 +13,9 @@ def pruned(tree: Tree, network: Network, min_branch: float) -> Tree:
     """The tree without its doubtful branches, its tails of noise and its spines."""
     point, parent = tree.point, tree.parent
     step = np.linalg.norm(network.grid[point] - network.grid[point[parent]], axis=1)
-    evidence = np.where((tree.gap > 0) | (parent == 0), -tree.gap, step * network.worth[point])
+    # A stretch that two branches share speaks for neither.
+    worth = network.worth[point] * (np.bincount(point)[point] == 1)
+    evidence = np.where((tree.gap > 0) | (parent == 0), -tree.gap, step * worth + 1e-6)
     tree = tree.keeping(_worthwhile(parent, evidence, np.full(len(point), _BRANCH_COST)))
 
     point, parent = tree.point, tree.parent

@@ -13,6 +13,7 @@ _LARGEST_RADIUS = 25.0  # µm
 _FULL_RADIUS = 10.0  # µm; a blob gains no mass by being wider still, or a patch of haze would outweigh a soma
 _CLEAR = 4.0  # noise levels by which the whole of a soma stands out
 _SOLID = 0.2  # at the least radius, a soma keeps this share of its brightness; a bead does not
+_SOFTEST_EDGE = 7.0  # µm from three quarters of the brightness to a quarter; haze fades more slowly
 _NECK = 0.3  # two blobs are one body if what is thick stays this bright between them
 _FILM = 0.08  # and they share stain if anything does
 _BODY_REACH = 80.0  # µm
@@ -93,7 +94,7 @@ class Blobs:
         window, (middle,) = _around(at[None, 1:], int(radius / self.pixel) + 1)
         near = self.planes[at[0]][window]
         offsets = np.indices(near.shape) - middle[:, None, None]
-        brightness = float(np.quantile(near[np.hypot(*offsets) * self.pixel <= max(radius, self.pixel)], 0.65))
+        brightness = float(np.quantile(near[np.hypot(*offsets) * self.pixel <= max(radius, self.pixel)], 0.8))
         return replace(nucleus, radius=radius, brightness=brightness, mass=brightness * radius**2)
 
     def _without_background(self) -> np.ndarray:
@@ -127,15 +128,21 @@ class Blobs:
         planes = np.flatnonzero(runs == runs[column.argmax()])
 
         window, (middle,) = _around(np.array([[y, x]]), round(_LARGEST_RADIUS / self.pixel))
-        outside = np.argwhere(self.cores[window] < brightness / 2) - middle
-        if not len(outside):
+        distance = np.hypot(*(np.indices(self.cores[window].shape) - middle[:, None, None])) * self.pixel
+        inner, half, outer = (
+            distance.min(where=self.cores[window] < share * brightness, initial=_LARGEST_RADIUS)
+            for share in (0.75, 0.5, 0.25)
+        )
+        if outer - inner > _SOFTEST_EDGE or outer == _LARGEST_RADIUS:
             return None
-        radius = (np.hypot(*outside.T).min() + self.least_steps - 0.25) * self.pixel
+        radius = half + (self.least_steps - 0.25) * self.pixel
         window, (middle,) = _around(np.array([[y, x]]), 2)
         summit = ndimage.center_of_mass((mass[window] - 0.7 * mass[y, x]).clip(0)) - middle + [y, x]
         voxel = np.array([np.average(planes, weights=column[planes]), *(summit * self.block + (self.block - 1) / 2)])
         depth = radius if self.field.is_flat else len(planes) * self.field.voxel[0] / 2
-        return Soma(self.field.position(voxel), float(radius), float(depth), brightness, float(mass[y, x]))
+        to_edge = min(y, x, len(mass) - 1 - y, mass.shape[1] - 1 - x) * self.pixel
+        in_view = min(1, 0.5 + 0.5 * to_edge / radius)
+        return Soma(self.field.position(voxel), float(radius), float(depth), brightness, float(mass[y, x] / in_view))
 
 
 def _around(pixels: np.ndarray, reach: int) -> tuple[tuple[slice, ...], np.ndarray]:

@@ -1,0 +1,269 @@
+"""The tracer on whole images of one cell, against the cell that was drawn."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+from scipy import ndimage
+
+from shollkit.arbor import SOMA, Frame
+from shollkit.errors import InputError
+from shollkit.image import Image
+from shollkit.measure.profiles import profile
+from shollkit.tracing.automatic import trace
+from tests.tracing.scenes import PIXEL, counts, disc, distances, grown, picture, profile_error, star
+
+# Arms of 45, 35, 25 and 15 µm.
+CROSS = star((60, 60), (105, 60), (60, 95), (40, 45), (60, 45))
+CROSS_COUNTS = [4, 3, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("seed", "snr", "pixel_size", "blur"),
+    [
+        (0, 8, PIXEL, 0.6),
+        (1, 2.5, PIXEL, 0.6),
+        (2, 6, (0.2, 0.2), 0.4),
+        (3, 8, (1, 1), 0.8),
+        (4, 3, PIXEL, 1.2),
+        (5, 8, (0.4, 0.6), 0.6),
+        (6, 6, (0.5, 0.5, 1), 0.5),
+        (7, 2, (0.5, 0.5, 1), 0.6),
+        (8, 6, (0.5, 0.5, 2), 0.6),
+    ],
+)
+def test_the_profile_is_near_the_true_one(seed, snr, pixel_size, blur):
+    cell, pixels = grown(seed, snr, pixel_size, blur)
+    (found,) = trace(pixels, pixel_size)
+    assert np.linalg.norm(found.center - cell.center) < 1
+    assert profile_error(found, cell) < 0.08
+
+
+def test_centre_lines_lie_between_pixels_and_sizes_are_measured():
+    cell = star((60.1, 60.2), (105, 63.3), (31.4, 95))
+    (found,) = trace(picture(cell, snr=20), PIXEL)
+    # Rounding to whole pixels would leave a mean of a quarter of a pixel.
+    assert distances(found, cell).mean() < 0.15 * PIXEL[0]
+    assert found.soma_radius == pytest.approx(5, abs=0.6)
+    # A Gaussian of 0.6 µm is 1.41 µm wide at half height.
+    assert found.found["neurite_width"] == pytest.approx(1.41, rel=0.15)
+    assert np.median(found.radius[found.kind != SOMA]) == pytest.approx(0.7, rel=0.15)
+    assert found.found["noise"] == pytest.approx(np.sqrt(20), rel=0.15)
+    assert found.found["snr"] == pytest.approx(20, rel=0.2)
+    assert (found.found["polarity"], found.found["content"]) == ("bright", "grey")
+    assert found.frame == Frame((240, 240), PIXEL)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_brightness_and_bit_depth_do_not_change_the_area(seed):
+    _, pixels = grown(seed)
+    half_the_photons = np.random.default_rng(0).binomial(pixels, 0.5)
+    eight_bits = np.rint(pixels / pixels.max() * 100).astype(np.uint8)
+    full, *others = (sum(counts(trace(p, PIXEL)[0], 1)) for p in (pixels, half_the_photons, eight_bits, pixels / 1e4))
+    assert others == pytest.approx([full] * 3, rel=0.03)
+
+
+def test_the_same_image_gives_the_same_tracing_and_is_left_alone():
+    pixels = grown(0)[1].astype(np.float32)
+    pixels.flags.writeable = False
+    (first,), (second,) = trace(pixels, PIXEL), trace(pixels, PIXEL)
+    assert np.array_equal(first.xyz, second.xyz)
+    assert np.array_equal(first.parent, second.parent)
+
+
+def transmitted(absorbance):
+    """The cross under a lamp that dims towards one side, for the stain's absorbance in each colour."""
+    stain = ndimage.gaussian_filter(picture(CROSS, snr=1000) / (1000 * np.sqrt(20)), 0.3)
+    lamp = np.linspace(170, 230, 240)[None, :, None]
+    light = lamp * np.exp(-stain[..., None] * absorbance)
+    return np.random.default_rng(0).normal(light, 4).clip(0, 255).astype(np.uint8).squeeze()
+
+
+@pytest.mark.parametrize("absorbance", [[1.5], [0.3], [1.2, 1.2, 1.2], [0.15, 0.35, 0.6]])
+def test_golgi_and_dab_in_grey_or_colour(absorbance):
+    (found,) = trace(transmitted(np.array(absorbance)), PIXEL)
+    assert counts(found) == CROSS_COUNTS
+    assert found.found["polarity"] == "dark"
+
+
+def seams(pixels):
+    pixels[:, 170:] += 40
+    pixels[150:] *= 1.6
+
+
+def blacked_out(pixels):
+    pixels += 100
+    pixels[125:200, 135:230] = 0
+
+
+def missing(pixels):
+    pixels[125:200, 135:230] = np.nan
+
+
+def uneven_light(pixels):
+    rows, columns = np.indices(pixels.shape)
+    pixels += np.random.default_rng(0).poisson(150 * np.exp(-((rows - 60) ** 2 + (columns - 170) ** 2) / 8000))
+
+
+def debris(pixels):
+    for x, y, radius in [(85, 66, 1), (70, 80, 1.5), (20, 100, 4), (95, 25, 6), (30, 20, 2), (52, 85, 0.7)]:
+        pixels += 300 * ndimage.gaussian_filter(disc(pixels.shape, x, y, radius).astype(float), 1.2)
+
+
+def hot_pixels(pixels):
+    pixels[np.random.default_rng(0).random(pixels.shape) < 0.002] = 1000
+
+
+def halo(pixels):
+    pixels += 3 * ndimage.gaussian_filter(pixels, 12)
+
+
+def correlated_noise(pixels):
+    pixels += 25 * ndimage.gaussian_filter(np.random.default_rng(0).normal(size=pixels.shape), 1.2)
+
+
+@pytest.mark.parametrize(
+    "spoil", [seams, blacked_out, missing, uneven_light, debris, hot_pixels, halo, correlated_noise]
+)
+def test_artefacts_are_ignored(spoil):
+    pixels = picture(CROSS, snr=15).astype(float)
+    spoil(pixels)
+    (found,) = trace(pixels, PIXEL)
+    assert counts(found) == CROSS_COUNTS
+    assert np.mean(distances(found, CROSS) > 1.5) < 0.03
+
+
+def test_spines_are_not_branches():
+    pixels = picture(CROSS, snr=15).astype(float)
+    for index, x in enumerate(np.arange(70, 102, 2.5)):
+        head = disc(pixels.shape, x, 60 + 1.7 * (-1) ** index, 0.5)
+        pixels += 150 * ndimage.gaussian_filter(head.astype(float), 1)
+    (found,) = trace(pixels, PIXEL)
+    assert len(found) - len(np.unique(found.parent[1:])) == 4
+
+
+def test_a_beaded_neurite_is_followed_to_its_tip():
+    pixels = picture(CROSS, snr=15)
+    for start in range(140, 200, 12):
+        pixels[:, start : start + 6] = (
+            picture(seed=1)[:, start : start + 6] * pixels[:50].mean() / picture(seed=1).mean()
+        )
+    (found,) = trace(pixels, PIXEL)
+    assert counts(found) == CROSS_COUNTS
+    assert found.xyz[:, 0].max() == pytest.approx(105, abs=1)
+
+
+def test_two_neurites_that_run_together_count_as_two():
+    # They cross at 10°, 35 µm from the soma's side, and show as one line for about 15 µm.
+    cell = star((20, 60), (30, 66), (30, 54))
+    xyz = np.vstack([cell.xyz, [(40, 62.6, 0), (40, 57.4, 0), (100, 57.4, 0), (100, 62.6, 0)]])
+    cell = type(cell)(xyz, [-1, 0, 0, 1, 2, 3, 4], [1] + [3] * 6, [5] + [0.5] * 6)
+    (found,) = trace(picture(cell), PIXEL)
+    assert counts(found)[:7] == [2] * 7
+
+
+def test_a_given_centre_is_the_root_and_in_a_stack_may_lack_z():
+    (flat,) = trace(picture(CROSS), PIXEL, center=(61, 59.5))
+    assert flat.center.tolist() == [61, 59.5, 0]
+    _, stack = grown(6, pixel_size=(0.5, 0.5, 1))
+    (deep,) = trace(Image(stack, (0.5, 0.5, 1), name="stack", center=(80, 80)))
+    assert deep.center == pytest.approx([80, 80, 12], abs=0.5)
+    assert deep.name == "stack"
+
+
+def test_a_stack_of_one_plane_needs_no_z_step():
+    assert counts(trace(picture(CROSS)[None], 0.5)[0]) == CROSS_COUNTS
+
+
+def test_a_clean_cell_has_no_flags():
+    (found,) = trace(picture(CROSS), PIXEL)
+    assert (found.quality, found.flags) == (1, ())
+    assert not profile(found)["cut"].any()
+
+
+@pytest.mark.parametrize("tip", [(130, 60), (130, 100), (40, -20)])
+@pytest.mark.parametrize("pixel", [0.5, 0.15])
+def test_a_neurite_that_leaves_the_image_is_cut(tip, pixel):
+    shape = (round(120 / pixel),) * 2
+    (found,) = trace(picture(star((60, 60), tip, (30, 70)), shape=shape, pixel_size=(pixel, pixel)), pixel)
+    assert found.flags == ("leaves the image",)
+    assert found.quality < 1
+
+
+def test_a_neurite_that_leaves_the_stack_is_flagged():
+    cell = star((30, 30, 10), (50, 30, 30), (10, 30, 10))
+    (found,) = trace(picture(cell, shape=(24, 120, 120), pixel_size=(0.5, 0.5, 1)), (0.5, 0.5, 1))
+    assert found.flags == ("leaves the stack",)
+
+
+def test_weak_saturated_and_bridged_cells_are_flagged():
+    gapped = picture(CROSS)
+    gapped[:, 140:152] = gapped[:, 220:232]
+    images = {
+        "weak signal": picture(CROSS, snr=1.8),
+        "saturated": picture(CROSS).clip(0, 55),
+        "doubtful bridge": gapped,
+    }
+    for flag, pixels in images.items():
+        (found,) = trace(pixels, PIXEL)
+        assert flag in found.flags
+        assert found.quality < 1
+
+
+@pytest.mark.parametrize("shape", [(600, 600), (30, 200, 200)])
+@pytest.mark.parametrize("marked", [False, True])
+def test_an_image_with_no_cell_is_an_error(shape, marked):
+    noise = np.random.default_rng(0).poisson(50, shape)
+    for pixels in (noise, np.zeros(shape, np.uint8), np.full(shape, 7.0)):
+        with pytest.raises(InputError, match=r"no (cell|neurite)"):
+            trace(pixels, (0.5, 0.5, 1), center=(50, 50) if marked else None)
+
+
+def test_a_body_with_no_neurites_is_no_cell():
+    pixels = picture() + 200 * ndimage.gaussian_filter(disc((240, 240), 60, 60, 6).astype(float), 1)
+    with pytest.raises(InputError, match="no cell"):
+        trace(pixels, PIXEL)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"pixel_size": None}, "no pixel size"),
+        ({"pixel_size": 0}, "above 0"),
+        ({"center": (200, 60)}, "outside the image.*not pixels"),
+        ({"center": (60,)}, "X,Y"),
+        ({"center": (20, 110)}, "no neurite was found at the given centre"),
+        ({"polarity": "white"}, "bright, dark"),
+        ({"max_gap": -1}, "max_gap"),
+    ],
+)
+def test_bad_arguments_are_explained(arguments, message):
+    with pytest.raises(InputError, match=message):
+        trace(picture(CROSS), **{"pixel_size": PIXEL, **arguments})
+
+
+def test_a_stack_too_large_for_memory_is_refused_with_its_size(monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=8e9))
+    huge = np.broadcast_to(np.uint16(0), (500, 4096, 4096))
+    with pytest.raises(InputError, match=r"4096 × 4096 × 500 pixels needs about \d+\.\d GB"):
+        trace(huge, (0.5, 0.5, 1))
+
+
+@settings(max_examples=150)
+@given(
+    arrays.arrays(
+        st.sampled_from([np.uint8, np.int16, bool]), arrays.array_shapes(min_dims=2, max_dims=3, max_side=24)
+    ),
+    st.sampled_from([0.05, 0.5, 4.0]),
+    st.sampled_from([None, (0, 0)]),
+)
+def test_any_array_gives_cells_or_a_clear_error(pixels, size, center):
+    try:
+        cells = trace(pixels, (size, size, 1), center)
+    except InputError:
+        return
+    assert cells
+    assert all(0 <= cell.quality <= 1 for cell in cells)
