@@ -134,7 +134,11 @@ fit <- function(y) {
   }
   control <- lmerControl("bobyqa", calc.derivs = FALSE, check.conv.singular = "ignore", check.nobs.vs.nlev = "ignore",
                          check.nobs.vs.nRE = "ignore", optCtrl = list(rhoend = 1e-8, maxfun = 1e5))
-  lmm <- lmer(reformulate(c("0", "x", random), "y"), data, weights = w, REML = TRUE, control = control)
+  # With blocks the likelihood can have several peaks, so the best of a few starts is kept.
+  tries <- lapply(if (is.null(classes$block)) 1 else c(1, 0.3, 0.05), function(start) {
+    lmer(reformulate(c("0", "x", random), "y"), data, weights = w, control = control, start = rep(start, length(random)))
+  })
+  lmm <- tries[[which.min(sapply(tries, REMLcrit))]]
   parts <- as.data.frame(VarCorr(lmm))
   variances <- c(setNames(parts$vcov[match(names(random), parts$var1)], names(random)), residual = sigma(lmm)^2)
   if (units$spare_df == 0) {  # with one row a unit, the residual is part of the unit's own variance
