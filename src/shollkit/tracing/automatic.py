@@ -123,15 +123,12 @@ def _trace_stain(
         found["neurite_width"] = round(2 * float(np.median(arbor.radius[1:])), 2)
         if content == "grey":
             position = cells.network.points.position[tree.point[1:]]
-            levels = stain.grey(planes[tuple(np.rint(position / spacing).astype(int).T.clip(0, _last(planes)))])
+            pixel = np.rint(position / spacing).astype(np.intp).clip(0, np.array(planes.shape[:3]) - 1)
+            levels = stain.grey(planes[tuple(pixel.T)])
             doubts |= saturation_doubts(levels, highest)
             found |= _signal(levels, position, field)
         arbors.append(replace(scored(arbor, doubts), found=found, notes=() if arbors else _notes(cells)))
     return arbors
-
-
-def _last(planes: np.ndarray) -> np.ndarray:
-    return np.array(planes.shape[:3])[:, None] - 1
 
 
 def _at_neurite_width(

@@ -8,6 +8,7 @@ from shollkit.tracing.skeleton import Network
 
 LIT_GAP = 1.0  # voxels of darkness in a bridge that still counts as lit all the way
 
+_DIM_GAP = 2.0  # voxels
 _LOOK_BACK = 8  # points that give a loose end its heading
 _SHARP = 1.0  # twice the sine of half a corner's turn: 60°
 # Per voxel of bridge: what any costs, and what one through darkness costs on top. Compare Network.worth.
@@ -68,7 +69,11 @@ def bridged(network: Network, field: Field, max_gap: float) -> Network:
     # A piece must earn its bridge, or specks of noise would join up into a web.
     evidence = np.bincount(network.piece, network.worth.clip(0))[network.piece[ends]].min(axis=1)
     kept = (is_tip | (dark < LIT_GAP * field.voxel[2])) & (cost < 2 * evidence)
-    return network.with_bridges(ends[kept], cost[kept], dark[kept])
+    lit = kept & (dark < _DIM_GAP * field.voxel[2])
+    network = network.with_bridges(ends[lit], cost[lit], dark[lit])
+    # Between lines that are joined anyway, only two tips that face each other are worth crossing the dark for.
+    needed = kept & ~lit & ((network.piece[start] != network.piece[target]) | (factor < 1))
+    return network.with_bridges(ends[needed], cost[needed], dark[needed])
 
 
 def _likeliest_targets(network: Network, max_gap: float) -> tuple[np.ndarray, np.ndarray]:

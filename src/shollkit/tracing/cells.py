@@ -19,7 +19,7 @@ from shollkit.tracing.somata import Blobs, Soma
 
 # In noise levels: a line with less contrast counts against a branch, and one with more for it. A stack offers noise
 # more ways to look like a line.
-_NOISE_LIKE_FLAT, _NOISE_LIKE_STACK = 2.2, 2.7
+_NOISE_LIKE_FLAT, _NOISE_LIKE_STACK = 2.2, 2.8
 _MOST_WORTH, _MOST_SPECK_WORTH = 3.0, 1.5  # so that a bright speck cannot pay for a long bridge
 _FAINTEST = 1 / 30  # of the typical neurite's contrast: the least that counts as a noise level
 _LEAST_CABLE = 5.0  # µm outside the soma
@@ -92,7 +92,8 @@ def find_cells(
 def grown(field: Field, network: Network, somata: list[Soma], settings: Tracing) -> list[Tree]:
     """A finished tree for each soma."""
     trees = [pruned(tree, network, settings.min_branch) for tree in grow(network, field, somata, settings)]
-    trees = [with_forks_moved_back(tree, network) for tree in trees]
+    if not field.is_mask:  # a mask is taken as it was drawn
+        trees = [with_forks_moved_back(tree, network) for tree in trees]
     if len(trees) < 2:
         return trees
     return [replace(tree, touches=touches) for tree, touches in zip(trees, _touching(trees, network), strict=True)]

@@ -11,6 +11,7 @@ from shollkit.tracing.growth import Tree
 from shollkit.tracing.skeleton import Network
 
 _NEAR, _FAR = 3, 12  # nodes along each branch, between which their spread is measured
+_CAUTION = 0.85  # branches curve, so they usually meet sooner than straight lines would
 _MOST_BY_SHAPE = 16  # nodes
 _MOST_BY_LIGHT = 80  # nodes
 _BEFORE = 14  # nodes that show how bright the single parent is
@@ -62,7 +63,7 @@ def _back_by_shape(arms: list[list[int]], grid: np.ndarray) -> int:
         return 0
     near_spread, far_spread = (np.linalg.norm(grid[arms[0][at]] - grid[arms[1][at]]) for at in (_NEAR, far))
     widening = max((far_spread - near_spread) / (far - _NEAR), 1e-6)
-    return round(np.clip(near_spread / widening - _NEAR - 1, 0, _MOST_BY_SHAPE))
+    return round(np.clip(_CAUTION * (near_spread / widening - _NEAR - 1), 0, _MOST_BY_SHAPE))
 
 
 def _back_by_light(light: np.ndarray, both: float) -> int:

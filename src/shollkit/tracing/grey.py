@@ -32,6 +32,7 @@ class Stain:
         return levels if self.threshold is None else (levels > self.threshold).astype(np.float32)
 
     def highest(self, planes: np.ndarray) -> float:
+        """The highest grey level in a stack."""
         return max(float(self.grey(plane).max()) for plane in planes)
 
 

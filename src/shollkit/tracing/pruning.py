@@ -6,7 +6,7 @@ from shollkit.arbor import sum_to_root
 from shollkit.tracing.growth import Tree
 from shollkit.tracing.skeleton import Network
 
-_BRANCH_COST = 5.0  # the evidence that a new branch needs; compare Network.worth
+_BRANCH_COST = 6.5  # the evidence that a new branch needs; compare Network.worth
 
 
 def pruned(tree: Tree, network: Network, min_branch: float) -> Tree:

@@ -45,9 +45,14 @@ class Blobs:
         self.pixel = float(field.voxel[1:].mean()) * self.block
         self.least_steps = max(1, round(min_radius / self.pixel - 0.5))
         self.floor = _CLEAR * float(np.median(field.noise[len(field.noise) // 2]))
-        self.planes = self._without_background()
-        self.projection = self.planes.max(axis=0)
-        self.cores = np.max([self._worn(plane) for plane in self.planes], axis=0)
+        # Too smooth to follow a soma, unlike the field's own background.
+        reach = round(_LARGEST_RADIUS / TILE / field.voxel[2]) + 1
+        self.background = np.stack([opening(plane, reach) for plane in field.background])
+        self.projection = self._plane(0)
+        self.cores = self._worn(self.projection.copy())
+        for plane in map(self._plane, range(1, len(self.background))):
+            np.maximum(self.projection, plane, out=self.projection)
+            np.maximum(self.cores, self._worn(plane), out=self.cores)
 
     def find(self) -> list[Soma]:
         """Every blob, the most massive first."""
@@ -92,23 +97,20 @@ class Blobs:
         at = self._pixel_of(nucleus.center)
         radius = 1.25 * nucleus.radius
         window, (middle,) = _around(at[None, 1:], int(radius / self.pixel) + 1)
-        near = self.planes[at[0]][window]
+        near = self._plane(at[0], window)
         offsets = np.indices(near.shape) - middle[:, None, None]
         brightness = float(np.quantile(near[np.hypot(*offsets) * self.pixel <= max(radius, self.pixel)], 0.8))
         return replace(nucleus, radius=radius, brightness=brightness, mass=brightness * radius**2)
 
-    def _without_background(self) -> np.ndarray:
-        """The planes in coarse pixels, less a background that is too smooth to follow a soma."""
-        field = self.field
-        reach = round(_LARGEST_RADIUS / TILE / field.voxel[2]) + 1
-        shape = -(-np.array(field.levels.shape[1:]) // self.block)
-        rows, columns = (np.arange(length) * self.block // TILE for length in shape)
-        planes = np.empty((len(field.levels), *shape), np.float32)
-        for z, plane in enumerate(field.levels):
-            planes[z] = (
-                block_means(plane, (self.block, self.block)) - opening(field.background[z], reach)[rows][:, columns]
-            )
-        return planes
+    def _plane(self, z: int, window: tuple[slice, ...] = np.s_[0:, 0:]) -> np.ndarray:
+        """Part of a plane in coarse pixels, less the background."""
+        fine = tuple(slice(side.start * self.block, side.stop and side.stop * self.block) for side in window)
+        plane = block_means(self.field.levels[z][fine], (self.block, self.block))
+        rows, columns = (
+            (side.start + np.arange(length)) * self.block // TILE
+            for side, length in zip(window, plane.shape, strict=True)
+        )
+        return plane - self.background[z][rows][:, columns]
 
     def _worn(self, plane: np.ndarray) -> np.ndarray:
         for step in range(self.least_steps):
@@ -119,30 +121,38 @@ class Blobs:
         return self.field.nearest_voxel(position) // [1, self.block, self.block]
 
     def _blob_at(self, y: int, x: int, mass: np.ndarray) -> Soma | None:
-        brightness = float(self.cores[y, x])
-        window, _ = _around(np.array([[y, x]]), max(1, self.least_steps // 2))
-        column = self.planes[:, *window].min(axis=(1, 2))
-        if brightness < _SOLID * self.planes[column.argmax(), y, x]:
+        brightness, radius = float(self.cores[y, x]), self._radius_at(y, x)
+        if radius is None or brightness < _SOLID * self.projection[y, x]:
             return None
-        runs = ndimage.label(column >= column.max() / 2)[0]
-        planes = np.flatnonzero(runs == runs[column.argmax()])
+        window, (middle,) = _around(np.array([[y, x]]), 2)
+        summit = ndimage.center_of_mass((mass[window] - 0.7 * mass[y, x]).clip(0)) - middle + [y, x]
+        z, depth = (0.0, radius) if self.field.is_flat else self._level_and_depth(y, x)
+        center = self.field.position(np.array([z, *(summit * self.block + (self.block - 1) / 2)]))
+        to_edge = min(y, x, len(mass) - 1 - y, mass.shape[1] - 1 - x) * self.pixel
+        in_view = min(1, 0.5 + 0.5 * to_edge / radius)
+        return Soma(center, radius, depth, brightness, float(mass[y, x] / in_view))
 
+    def _radius_at(self, y: int, x: int) -> float | None:
+        """The distance to half the brightness, or None if the blob has no edge."""
         window, (middle,) = _around(np.array([[y, x]]), round(_LARGEST_RADIUS / self.pixel))
         distance = np.hypot(*(np.indices(self.cores[window].shape) - middle[:, None, None])) * self.pixel
         inner, half, outer = (
-            distance.min(where=self.cores[window] < share * brightness, initial=_LARGEST_RADIUS)
+            distance.min(where=self.cores[window] < share * self.cores[y, x], initial=_LARGEST_RADIUS)
             for share in (0.75, 0.5, 0.25)
         )
         if outer - inner > _SOFTEST_EDGE or outer == _LARGEST_RADIUS:
             return None
-        radius = half + (self.least_steps - 0.25) * self.pixel
-        window, (middle,) = _around(np.array([[y, x]]), 2)
-        summit = ndimage.center_of_mass((mass[window] - 0.7 * mass[y, x]).clip(0)) - middle + [y, x]
-        voxel = np.array([np.average(planes, weights=column[planes]), *(summit * self.block + (self.block - 1) / 2)])
-        depth = radius if self.field.is_flat else len(planes) * self.field.voxel[0] / 2
-        to_edge = min(y, x, len(mass) - 1 - y, mass.shape[1] - 1 - x) * self.pixel
-        in_view = min(1, 0.5 + 0.5 * to_edge / radius)
-        return Soma(self.field.position(voxel), float(radius), float(depth), brightness, float(mass[y, x] / in_view))
+        return float(half + (self.least_steps - 0.25) * self.pixel)
+
+    def _level_and_depth(self, y: int, x: int) -> tuple[float, float]:
+        """The plane in the middle of a blob, and its radius along z in µm."""
+        window, _ = _around(np.array([[y, x]]) * self.block, max(1, self.least_steps // 2) * self.block)
+        column = self.field.levels[:, *window].min(axis=(1, 2))
+        column -= self.background[:, y * self.block // TILE, x * self.block // TILE]
+        column = column.clip(1e-30)
+        runs = ndimage.label(column >= column.max() / 2)[0]
+        planes = np.flatnonzero(runs == runs[column.argmax()])
+        return float(np.average(planes, weights=column[planes])), float(len(planes) * self.field.voxel[0] / 2)
 
 
 def _around(pixels: np.ndarray, reach: int) -> tuple[tuple[slice, ...], np.ndarray]:
