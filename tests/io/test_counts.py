@@ -135,6 +135,12 @@ def test_columns_under_a_group_are_cells_and_never_animals(tmp_path, second_row)
     assert sorted(profiles(table, "genotype", "cell").values()) == sorted(PROFILES.values())
 
 
+def test_the_user_can_say_that_each_column_is_an_animal(tmp_path):
+    path = saved(tmp_path, "a.csv", text([["", "WT", "", "KO", ""], ["radius", "a", "b", "c", "d"], *BY_RADIUS]))
+    table = read_counts(path, group="genotype", animal="row 2")
+    assert list(profiles(table, "genotype", "row 2")) == [("KO", "c"), ("KO", "d"), ("WT", "a"), ("WT", "b")]
+
+
 def test_columns_under_animals_and_without_headings(tmp_path):
     rows = [["", "WT", "", "KO", "", ""], ["radius", "a", "a", "b", "b", "Mean"], *[[*row, 5] for row in BY_RADIUS]]
     table = read_counts(saved(tmp_path, "a.csv", text(rows)), group="genotype")

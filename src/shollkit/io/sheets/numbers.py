@@ -57,7 +57,7 @@ def number(text: str, decimal: str | None) -> float:
     if grouped and not (_is_ambiguous(plain) and _is_decimal(plain, decimal)):
         plain = plain.replace(grouped["mark"], "")
     value = float(plain.replace(",", "."))
-    if math.isinf(value):
+    if abs(value) > 1e100:
         raise InputError(f"'{text[:40]}' is too large; correct it")
     return value
 
