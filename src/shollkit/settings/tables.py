@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 
-from shollkit.settings.design import Names, as_names
+from shollkit.settings.design import as_names
 from shollkit.settings.section import Section, require_positive, setting
 
 
 @dataclass(frozen=True)
 class TableLayout(Section):
-    group: Names = setting((), "The columns to compare. Unnamed rows of headings take these names, from the top.")
-    animal: Names = setting((), "The column that names the animal, or several that name it together.")
-    cell: Names = setting((), "The column that names the cell, or several that name it together.")
-    others: Names = setting((), "Further columns that the design uses, such as slice, litter or age.")
+    group: str | tuple[str, ...] = setting(
+        (), "The columns to compare. Unnamed rows of headings take these names, from the top."
+    )
+    animal: str | tuple[str, ...] = setting((), "The column that names the animal, or several that name it together.")
+    cell: str | tuple[str, ...] = setting((), "The column that names the cell, or several that name it together.")
+    others: str | tuple[str, ...] = setting((), "Further columns that the design uses, such as slice, litter or age.")
     radius: str | None = setting(None, "The column of radii, if it has an unusual name.")
     intersections: str | None = setting(None, "The column of counts, if it has an unusual name.")
     sheet: str | None = setting(None, "The sheet to read, in a workbook with several tables of counts.")
