@@ -21,7 +21,6 @@ from tests.mixed.studies import study
 INTERCEPTS = "y ~ dose * sex + x + (1 | animal)"
 SLOPES = "y ~ dose * sex + x + (x | animal)"
 NESTED = "y ~ dose * sex + radius + (1 | animal/cell)"
-NESTED_IN_NLME = "lme(y ~ dose * sex + radius, d, ~ 1 | animal/cell, corAR1(form = ~ step))"
 COUNTS = "n ~ dose + x + (1 | animal/cell)"
 DRAWS, DRAWS_IN_R = 1000, 50
 
@@ -72,8 +71,10 @@ def rows(scale: int) -> Iterator[Row]:
     yield beside_lmer("crossed factors", "y ~ x + (1 | a) + (1 | b)", crossed(20_000 * scale, 2000 * scale, 300), 1)
 
     profiles = study(animals=12 * scale, cells=(3, 8), radii=18, kept=1)
-    ours = seconds(partial(fit_and_test, NESTED, profiles, ar1="radius"))
-    yield Row(f"nested AR(1), {len(profiles):,} rows", ours, "nlme", in_r(profiles, "nlme", NESTED_IN_NLME), target=10)
+    for fixed in ("dose * factor(radius)", "dose + radius"):
+        ours = seconds(partial(fit_and_test, f"y ~ {fixed} + (1 | animal/cell)", profiles, ar1="radius"), repeats=10)
+        theirs = in_r(profiles, "nlme", f"summary(lme(y ~ {fixed}, d, ~ 1 | animal/cell, corAR1(form = ~ step)))")
+        yield Row(f"nested AR(1), {fixed}, {len(profiles):,} rows", ours, "nlme", theirs, target=10)
     ours = seconds(partial(fit_and_test, COUNTS, profiles, family="negative-binomial"))
     theirs = in_r(profiles, "glmmTMB", f"summary(glmmTMB({COUNTS}, d, family = nbinom2))")
     yield Row(f"negative binomial, {len(profiles):,} rows", ours, "glmmTMB", theirs, target=2)

@@ -53,7 +53,7 @@ class Serial(Independent):
         order = np.lexsort((places, series))
         follows = np.diff(series[order]) == 0
         self.earlier, self.later = order[:-1][follows], order[1:][follows]
-        self.depth = pd.Series(self.later).groupby(series[self.later]).cumcount().to_numpy()
+        self._owners = series[self.later]
         distances = places[self.later] - places[self.earlier]
         # Rounding must not turn equal steps into thousands of different ones.
         self.gap, _ = pd.factorize((distances / distances.min()).round(7))
@@ -70,7 +70,11 @@ class Serial(Independent):
         self.kind = np.concatenate([diagonal, self.gap + len(neighbours), self.gap + len(neighbours)])
 
     def start(self, residuals: np.ndarray) -> np.ndarray:
-        return np.array([self.decay.start(0.4)])
+        """The correlation of neighbours, once each series is centred."""
+        means = np.bincount(self._owners, residuals[self.later])[self._owners] / np.bincount(self._owners)[self._owners]
+        earlier, later = residuals[self.earlier] - means, residuals[self.later] - means
+        correlation = 2 * (earlier @ later) / (earlier @ earlier + later @ later + 1e-12)
+        return np.array([self.decay.start(float(np.clip(correlation + 0.1, 0.2, 0.9)))])
 
     def _by_kind(self, diagonal: np.ndarray, across: np.ndarray, constant: float) -> np.ndarray:
         padded = np.hstack([diagonal, np.zeros((len(diagonal), 1))])
@@ -89,7 +93,10 @@ class Serial(Independent):
 
     def correlate(self, x: np.ndarray, draws: np.ndarray) -> np.ndarray:
         correlation = self.decay(x)[0][0][self.gap, None]
-        for links in members(self.depth):
+        owners = self._owners
+        for links in members(
+            np.arange(len(owners)) - np.searchsorted(owners, owners)
+        ):  # first links, second links, ...
             kept, later = correlation[links], self.later[links]
             draws[later] = kept * draws[self.earlier[links]] + np.sqrt(1 - kept**2) * draws[later]
         return draws

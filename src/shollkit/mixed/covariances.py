@@ -27,7 +27,7 @@ class Decay:
         shortest = distances[distances > 0].min()
         steps = distances / shortest
         # Only whole steps can alternate in sign.
-        self.signed = bool(np.allclose(steps, steps.round(), rtol=0, atol=1e-4)) and typical < 1e4 * shortest
+        self.signed = bool(np.abs(steps - steps.round()).max() < 1e-4) and typical < 1e4 * shortest
         self.step = float(shortest if self.signed else typical)
         self.lags = steps.round() if self.signed else distances / typical
         self._typical_lag = typical / self.step

@@ -9,18 +9,11 @@ from scipy import sparse
 from shollkit.mixed.factors import members
 from shollkit.mixed.layout import Layout
 from shollkit.mixed.matrices import ROWS_AT_ONCE
-from shollkit.mixed.noise import Pairs, summing
-
-# Up to this many entries, a dense matrix is quicker than a sparse one.
-SMALL = 50_000
+from shollkit.mixed.noise import Pairs
+from shollkit.mixed.stacks import matrix_of, summing
 
 # Values, with the position and the kind of each.
 Sums = tuple[np.ndarray, np.ndarray, np.ndarray]
-
-
-def _compact(matrix: sparse.sparray) -> sparse.sparray | np.ndarray:
-    cells = matrix.shape[0] * matrix.shape[1]
-    return matrix.toarray() if cells < max(SMALL, 3 * matrix.nnz) or matrix.shape[0] == 1 else matrix
 
 
 def _split_by_kind(
@@ -39,11 +32,6 @@ def _among_random(layout: Layout, product: sparse.sparray, kinds: np.ndarray, co
     stored = layout.depth[product.col] >= layout.depth[columns[product.row]]
     rows = product.row[stored]
     return product.data[stored], layout.position(columns[rows], product.col[stored]), kinds[rows]
-
-
-def _by_kind(shape: tuple[int, int], values: np.ndarray, positions: np.ndarray, kinds: np.ndarray) -> sparse.csr_array:
-    coordinates = tuple(np.broadcast_to(index.astype(np.int32), values.shape).ravel() for index in (kinds, positions))
-    return sparse.csr_array((values.ravel(), coordinates), shape=shape)
 
 
 def mirrored(layout: Layout) -> np.ndarray:
@@ -76,18 +64,19 @@ class CrossProducts:
         for kind, left, right in self._row_pairs():
             among_fixed[kind] += fixed[left].T @ fixed[right]
         shape = (count, layout.entries)
-        self._design = _compact(
-            _by_kind(shape, *_among_random(layout, self._split @ random, kinds, columns))
-            + _by_kind(shape, self._split @ fixed, layout.position(columns[:, None], tail[:-1]), kinds[:, None])
-            + _by_kind(shape, among_fixed, layout.position(tail[:-1, None], tail[:-1]), every_kind[:, None, None])
+        values, positions, owners = _among_random(layout, self._split @ random, kinds, columns)
+        self._design = (
+            matrix_of(shape, values, owners, positions)
+            + matrix_of(shape, self._split @ fixed, kinds[:, None], layout.position(columns[:, None], tail[:-1]))
+            + matrix_of(shape, among_fixed, every_kind[:, None, None], layout.position(tail[:-1, None], tail[:-1]))
         )
         self._mirrored = mirrored(layout)
 
         # A response's sums: against each column of Z, then against X and itself for each kind.
         self._kinds = np.concatenate([kinds, np.repeat(every_kind, layout.tail)])
         self._columns = np.concatenate([columns, np.tile(tail, count)])
-        self._to_columns = _compact(summing(self._columns, layout.columns + layout.tail))
-        self._to_kinds = _compact(summing(self._kinds, count))
+        self._to_columns = summing(self._columns, layout.columns + layout.tail)
+        self._to_kinds = summing(self._kinds, count)
         self._last_column = layout.position(np.arange(layout.columns + layout.tail), tail[-1])
 
     def _row_pairs(self) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:

@@ -9,7 +9,7 @@ from scipy import sparse
 from shollkit.mixed.crossproducts import CrossProducts
 from shollkit.mixed.layout import Layout
 from shollkit.mixed.model import Model
-from shollkit.mixed.noise import summing
+from shollkit.mixed.stacks import summing
 
 # A strip with more crossed columns than this is mostly zeros.
 WIDE = 40
@@ -57,7 +57,7 @@ class Absorbed(Design):
     def __init__(self, model: Model, term: int) -> None:
         self.model, self.term, self.weights_vary = model, term, True
         groups, others = model.terms[term].groups, [e for index, e in enumerate(model.terms) if index != term]
-        self._to_groups = summing(groups.codes, len(groups)).tocsr()
+        self._to_groups = sparse.csr_array(summing(groups.codes, len(groups)))
         self._sizes, kinds, self._counts = np.unique(np.bincount(groups.codes), return_inverse=True, return_counts=True)
         codes = [effects.groups.codes for effects in others]
         layout = Layout(codes, [len(effects.names) for effects in others], model.layout.tail, series=groups.codes)

@@ -14,7 +14,7 @@ from shollkit.mixed.model import Model
 from shollkit.mixed.newton import CONVERGED, Minimum, minimise
 
 # A small study's likelihood can have several maxima, often one on the boundary, so it starts from several places.
-STARTS = (Start(0.7, 0.6), Start(0.12, 0.9), Start(3.0, 0.9))
+STARTS = (Start(0.7, 0.6), Start(0.12, 0.9), Start(1.5, 0.9))
 STARTS_FOR_CURVES = (Start(0.12, -0.7), Start(0.3, 0.1), Start(0.7, 0.98))
 SMALL_STUDY = 500_000
 DWARFING = 10
@@ -87,21 +87,21 @@ def estimate_many(likelihood: Likelihood, near: np.ndarray) -> Estimates:
 
 def _finish(likelihood: Likelihood, found: Minimum) -> Estimates:
     converged = found.converged & likelihood.usable
-    x = _snapped(likelihood, found)
+    x = _snapped(likelihood, found.x.copy())
     results = likelihood.in_batches(likelihood.estimates, x, np.arange(len(x)))
     deviance, coefficients, scale, x = (np.where(converged, result.T, np.nan).T for result in (*results, x))
     return Estimates(x, deviance, coefficients, scale, converged)
 
 
-def _snapped(likelihood: Likelihood, found: Minimum) -> np.ndarray:
+def _snapped(likelihood: Likelihood, x: np.ndarray) -> np.ndarray:
     """Set small standard deviations to exactly zero wherever the likelihood does not mind."""
-    x = found.x.copy()
     small = likelihood.vanishing & (np.abs(x) < np.arcsinh(NEARLY_ZERO * _largest_size(likelihood, x))[:, None])
     for column in np.flatnonzero(small.any(axis=0)):
         rows = np.flatnonzero(small[:, column])
         trial = x[rows]
         trial[:, column] = 0
-        harmless = likelihood(trial, rows)[0] <= found.value[rows] + 10 * (CONVERGED + likelihood.rounding(trial))
+        with_zero, without = likelihood(np.vstack([trial, x[rows]]), np.tile(rows, 2))[0].reshape(2, -1)
+        harmless = with_zero <= without + 10 * (CONVERGED + likelihood.rounding(trial))
         x[rows[harmless], column] = 0
     return x
 

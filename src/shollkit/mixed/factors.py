@@ -45,17 +45,15 @@ def label(value: Any) -> str:
 
 
 def as_factor(values: Any) -> Factor:
-    """Levels in a categorical's own order, else in numerical or alphabetical order."""
+    """Levels in a categorical's own order, else in numerical or alphabetical order. A missing value is ""."""
     if isinstance(values, Factor):
         return values
-    if isinstance(values.dtype, pd.CategoricalDtype) or values.dtype.kind in "biufM":
-        codes, found = pd.factorize(values, sort=True)
-        labels = [label(value) for value in found]
-        levels = list(dict.fromkeys(labels))
-    else:
-        codes, found = pd.factorize(values)
-        labels = [label(value) for value in found]
-        levels = sorted(set(labels), key=lambda text: (text.casefold(), text.swapcase()))
+    ordered = isinstance(values.dtype, pd.CategoricalDtype) or values.dtype.kind in "biufM"
+    codes, found = pd.factorize(values, sort=ordered)
+    labels = [label(value) for value in found.tolist()] + [""] * bool(codes.min(initial=0) < 0)
+    levels = list(dict.fromkeys(labels))
+    if not ordered:
+        levels.sort(key=lambda text: (text.casefold(), text.swapcase()))
     return Factor(Factor(codes, tuple(labels)).recoded(levels), tuple(levels))
 
 

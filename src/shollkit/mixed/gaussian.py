@@ -37,12 +37,12 @@ class Gaussian(Likelihood):
         self.usable = ~exact_fits(responses, residuals) & np.isfinite(sizes)
         self.sizes = np.where(self.usable, sizes, 1)
         residuals /= self.sizes
-        self._first_residuals = residuals[:, 0].copy()
+        self._noise_start = model.noise.start(residuals[:, 0]) if self.usable[0] else np.zeros(model.noise.count)
         self.sums = design.response_sums(residuals)
         self.vanishing = np.concatenate([self.random_vanishing(), np.zeros(model.noise.count, bool)])
 
     def start(self, start: Start) -> np.ndarray:
-        return np.concatenate([self.random_start(start), self.model.noise.start(self._first_residuals)])
+        return np.concatenate([self.random_start(start), self._noise_start])
 
     def state(self, x: np.ndarray, problems: np.ndarray) -> State:
         weighting, products = self.design(x), self.design.products
@@ -80,12 +80,12 @@ class Gaussian(Likelihood):
 
     def uncertainty(self, x: np.ndarray, problems: np.ndarray) -> Uncertainty:
         squared_sizes = self.sizes[problems, None, None] ** 2
-        covariance = self.in_batches(self.evaluate, x, problems)[2] * squared_sizes
+        _, (_, hessian), (covariance, slopes) = self.with_slopes(x, problems)
+        covariance = covariance * squared_sizes
         # The profiled residual variance is independent of the other parameters; its relative variance is 2 / freedom.
         changes = [covariance[:, None] * np.sqrt(2 / self.freedom)]
         flat = np.zeros(len(x), int)
         if x.shape[1]:
-            _, hessian, slopes = self.slopes(x, problems)
             axes, flat = standard_axes(hessian)
             changes.append(np.einsum("bma,bmpq->bapq", axes, slopes, optimize=x.shape[1] > 10) * squared_sizes[:, None])
         return Uncertainty(covariance, np.concatenate(changes, axis=1), flat)

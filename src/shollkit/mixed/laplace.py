@@ -129,7 +129,7 @@ class Laplace(Likelihood):
     def uncertainty(self, x: np.ndarray, problems: np.ndarray) -> Uncertainty:
         """As in glmmTMB, the covariance allows for the variances being estimated."""
         first = self.first_coefficient
-        hessian = self.slopes(x, problems)[1]
+        hessian = self.with_slopes(x, problems)[1][1]
         axes, flat = standard_axes(hessian[:, :first, :first])
         shared = hessian[:, first:, :first] @ axes
         curvatures, directions = np.linalg.eigh(np.nan_to_num(hessian[:, first:, first:] - shared @ shared.mT / 2))

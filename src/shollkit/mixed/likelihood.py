@@ -53,13 +53,15 @@ class Likelihood(ABC):
             parts = [work(x[start : start + size], problems[start : start + size]) for start in range(0, len(x), size)]
         return parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
 
-    def slopes(self, x: np.ndarray, problems: np.ndarray) -> list[np.ndarray]:
-        """Central differences of everything that `evaluate` gives, each of shape (batch, parameters, ...)."""
-        steps = np.maximum(CENTRAL_STEP, np.cbrt(self.rounding(x)))
-        points = np.vstack([neighbours(x, steps), neighbours(x, -steps)])
-        results = self.in_batches(self.evaluate, points, np.tile(np.repeat(problems, x.shape[1]), 2))
-        sides = [result.reshape(2, *x.shape, *result.shape[1:]) for result in results]
-        return [((ahead - behind).T / (2 * steps)).T for ahead, behind in sides]
+    def with_slopes(self, x: np.ndarray, problems: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Everything that `evaluate` gives, each with its central differences, of shape (batch, parameters, ...)."""
+        steps, moved = np.maximum(CENTRAL_STEP, np.cbrt(self.rounding(x))), problems.repeat(x.shape[1])
+        points = np.vstack([x, neighbours(x, steps), neighbours(x, -steps)])
+        found = []
+        for result in self.in_batches(self.evaluate, points, np.concatenate([problems, moved, moved])):
+            ahead, behind = result[len(x) :].reshape(2, *x.shape, *result.shape[1:])
+            found.append((result[: len(x)], ((ahead - behind).T / (2 * steps)).T))
+        return found
 
     def random_start(self, start: Start) -> np.ndarray:
         return np.concatenate([np.zeros(0), *(effects.covariance.start(start) for effects in self.model.terms)])

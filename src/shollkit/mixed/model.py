@@ -22,7 +22,7 @@ from shollkit.mixed.matrices import model_matrix, orthonormalise
 from shollkit.mixed.noise import Noise
 from shollkit.mixed.random_terms import random_effects
 from shollkit.mixed.syntax import Node, quote
-from shollkit.mixed.variables import Variables, columns_read, find_column, is_missing
+from shollkit.mixed.variables import Variables, columns_read
 from shollkit.settings.model import ModelOptions
 
 MOST_VARIANCES = 500
@@ -42,9 +42,9 @@ class Model:
         # Sentences about rows, and about columns.
         self.left_out: list[str] = []
         self.aliased: list[str] = []
-        self.table = self._complete_rows(table)
+        variables = self._complete_rows(Variables(table.copy(), learned))
+        self.table = variables.table
         self.rows, self.rows_dropped = len(self.table), len(table) - len(self.table)
-        variables = Variables(self.table, learned)
         self.learned = variables.learned
         self.response = variables.numbers(formula.response)
         self.offset = self.offset_on(variables)
@@ -110,7 +110,7 @@ class Model:
 
     def grouping(self, text: str) -> Term:
         """The variables of a column's name, or of a grouping such as "animal:cell"."""
-        if text in map(str, self._given_columns) or not set(":`") & set(text):
+        if not set(":`") & set(text) or text in self._given_columns:
             return (Node("name", text),)
         return read_grouping(text)
 
@@ -119,25 +119,26 @@ class Model:
         return max((effects.groups for effects in self.terms), key=len, default=Factor.constant(self.rows))
 
     def units(self, text: str) -> Factor:
-        nodes = self.grouping(text)
+        nodes, variables = self.grouping(text), Variables(self.table)
         for name in columns_read(self.table, nodes):
-            if is_missing(find_column(self.table, name)).any():
+            if variables.missing(name).any():
                 raise InputError(f"{name} is empty in some of the fitted rows; fill it in")
-        return Variables(self.table).grouping(nodes)
+        return variables.grouping(nodes)
 
-    def _complete_rows(self, table: pd.DataFrame) -> pd.DataFrame:
+    def _complete_rows(self, variables: Variables) -> Variables:
+        table = variables.table
         formula, options, self._given_columns = self.formula, self.options, table.columns
         nodes = [formula.response, *formula.offsets, *formula.fixed_variables(), *formula.random_variables()]
         for text in filter(None, (options.variance_by, options.along, options.within)):
             nodes += self.grouping(text)
-        missing = {name: is_missing(find_column(table, name)) for name in columns_read(table, nodes)}
+        missing = {name: variables.missing(name) for name in columns_read(table, nodes)}
         dropped = np.any([np.zeros(len(table), bool), *missing.values()], axis=0)
         counts = ", ".join(f"{name} in {gaps.sum()}" for name, gaps in missing.items() if gaps.any())
         if dropped.all():
             raise InputError(f"no row is complete; values are missing for {counts}" if counts else "the table is empty")
         if dropped.any():
             self.left_out.append(f"{dropped.sum()} of {len(table)} rows were left out for missing values ({counts}).")
-        return table.take(np.flatnonzero(~dropped)) if dropped.any() else table.copy()
+        return Variables(table[~dropped], variables.learned) if dropped.any() else variables
 
     def _build_fixed(self, variables: Variables) -> None:
         if not self.formula.fixed:

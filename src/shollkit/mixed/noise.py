@@ -10,14 +10,10 @@ from scipy import sparse
 
 from shollkit.mixed.correlations import Independent, Precision
 from shollkit.mixed.factors import Factor
+from shollkit.mixed.stacks import Matrix, summing
 
 # The row, the column and the kind of each nonzero entry of R⁻¹.
 Pairs = tuple[np.ndarray, np.ndarray, np.ndarray]
-
-
-def summing(codes: np.ndarray, count: int) -> sparse.csc_array:
-    """The matrix that adds up rows with the same code."""
-    return sparse.csc_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)), shape=(count, len(codes)))
 
 
 class Noise:
@@ -35,7 +31,7 @@ class Noise:
         self._base, self._left_level, self._right_level = keys // levels**2, keys // levels % levels, keys % levels
         self._level_counts = np.bincount(strata.codes)
         self._to_levels = summing(self._left_level, levels) + summing(self._right_level, levels)
-        self._to_base: sparse.csc_array | None = None
+        self._to_base: Matrix | None = None
 
     def split(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The correlation's parameters, and the log standard deviation of every level."""

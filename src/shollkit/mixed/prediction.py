@@ -15,7 +15,7 @@ from shollkit.mixed.matrices import model_matrix
 from shollkit.mixed.model import Model
 from shollkit.mixed.scales import with_means
 from shollkit.mixed.solution import Solution
-from shollkit.mixed.variables import Variables, columns_read, find_column, is_missing
+from shollkit.mixed.variables import Variables, columns_read
 from shollkit.settings.model import CONFIDENCE
 
 
@@ -78,7 +78,7 @@ def predict(
     random_nodes = variables_of(term for effects in model.terms for term in effects.term.effects)
     nodes = [*model.formula.fixed_variables(), *model.formula.offsets, *random_nodes]
     names = columns_read(table, [*nodes, *(model.formula.random_variables() if random else [])])
-    complete = ~np.any([np.zeros(len(table), bool), *(is_missing(find_column(table, name)) for name in names)], axis=0)
+    complete = ~np.any([np.zeros(len(table), bool), *(Variables(table).missing(name) for name in names)], axis=0)
     if not complete.any():
         raise InputError(f"no row to predict has all of {', '.join(names)}")
     found = _predict(solution, Variables(table[complete], model.learned), random, level)

@@ -8,7 +8,7 @@ from scipy import sparse
 from shollkit.errors import InputError
 from shollkit.mixed.covariances import Autoregressive, Cholesky, Covariance
 from shollkit.mixed.factors import Factor, parents
-from shollkit.mixed.formula import RandomTerm, Term, term_name
+from shollkit.mixed.formula import INTERCEPT, RandomTerm, Term, term_name
 from shollkit.mixed.matrices import model_matrix, orthonormalise
 from shollkit.mixed.variables import Variables
 
@@ -35,8 +35,8 @@ class RandomEffects:
     def scaled(self, variables: Variables | None = None) -> sparse.coo_array:
         """The columns that the fit uses, on its own rows or on another table's."""
         columns = self.columns if variables is None else _columns(self.term, variables)[0]
-        if len(self.names) == 1:
-            return (columns * self.scaling[0, 0]).tocoo()
+        if self.owners == (INTERCEPT,):
+            return columns.tocoo()
         return (columns @ sparse.csr_array(self.scaling)).tocoo()
 
 
@@ -58,10 +58,13 @@ def random_effects(term: RandomTerm, variables: Variables) -> RandomEffects:
 
 
 def _columns(term: RandomTerm, variables: Variables) -> tuple[sparse.csr_array, tuple[str, ...], tuple[Term, ...]]:
+    rows = len(variables.table)
+    if term.effects == (INTERCEPT,):
+        return _indicators(np.zeros(rows, int), 1), (term_name(INTERCEPT),), term.effects
     if term.structure != "ar1":
         columns = model_matrix(term.effects, variables)
         return sparse.csr_array(columns.values), columns.names, columns.terms
-    along, rows = term.effects[0][0], len(variables.table)
+    along = term.effects[0][0]
     factor = variables.grouping([along])
     if ("places", term) not in variables.learned:
         if len(factor) < 3:
@@ -73,8 +76,11 @@ def _columns(term: RandomTerm, variables: Variables) -> tuple[sparse.csr_array, 
     codes = factor.recoded(levels)
     if codes.min() < 0:
         raise InputError(f"{term} was not fitted at {along} {factor.levels[factor.codes[codes.argmin()]]}")
-    matrix = sparse.csr_array((np.ones(rows), codes, np.arange(rows + 1)), shape=(rows, len(levels)))
-    return matrix, tuple(f"{along}{level}" for level in levels), term.effects * len(levels)
+    return _indicators(codes, len(levels)), tuple(f"{along}{level}" for level in levels), term.effects * len(levels)
+
+
+def _indicators(codes: np.ndarray, count: int) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)), shape=(len(codes), count))
 
 
 def _scaling(term: RandomTerm, columns: sparse.csr_array, names: tuple[str, ...]) -> np.ndarray:

@@ -2,12 +2,33 @@
 
 from contextlib import suppress
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 # Above this many multiplications a group, one BLAS call for each group beats one pass over all the nodes.
 WORTH_A_CALL = 3000
 LARGE = 100
+# Up to this many entries, a dense matrix is quicker than a sparse one.
+SMALL = 50_000
+
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
+
+
+def matrix_of(shape: tuple[int, int], values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> Matrix:
+    """The matrix with these entries, dense if it is small."""
+    if shape[0] * shape[1] < SMALL or shape[0] == 1:
+        dense = np.zeros(shape)
+        dense[rows, columns] = values
+        return dense
+    coordinates = tuple(np.broadcast_to(index.astype(np.int32), values.shape).ravel() for index in (rows, columns))
+    return sparse.csr_array((values.ravel(), coordinates), shape=shape)
+
+
+def summing(codes: np.ndarray, count: int) -> Matrix:
+    """The matrix that adds up rows with the same code."""
+    return matrix_of((count, len(codes)), np.ones(len(codes)), codes, np.arange(len(codes)))
 
 
 def times(left: np.ndarray, right: np.ndarray) -> np.ndarray:

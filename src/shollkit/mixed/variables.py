@@ -46,7 +46,9 @@ _OPTIONS = {
 
 def find_column(table: pd.DataFrame, name: str) -> pd.Series:
     """The column of that name, or else the only one that differs from it in case or outer spaces."""
-    names = [str(column) for column in table.columns]
+    if name in table.columns and table.columns.is_unique:
+        return table[name]
+    names = [str(column) for column in table.columns.tolist()]
     places = [place for place, other in enumerate(names) if other == name] or [
         place for place, other in enumerate(names) if other.strip().casefold() == name.strip().casefold()
     ]
@@ -60,13 +62,6 @@ def find_column(table: pd.DataFrame, name: str) -> pd.Series:
     return table.iloc[:, places[0]]
 
 
-def is_missing(column: pd.Series) -> np.ndarray:
-    if column.dtype.kind != "O":
-        return np.asarray(column.isna())
-    codes, values = pd.factorize(column)
-    return np.array([*(not str(value).strip() for value in values), True])[codes]
-
-
 def columns_read(table: pd.DataFrame, variables: Iterable[Node]) -> list[str]:
     """The names that the variables read. `pi` is the constant unless a column has that name."""
     names = dict.fromkeys(name for variable in variables for name in variable.names())
@@ -74,7 +69,7 @@ def columns_read(table: pd.DataFrame, variables: Iterable[Node]) -> list[str]:
 
 
 class Variables:
-    """Evaluates expressions on a table with no missing values.
+    """Evaluates expressions on a table.
 
     `learned` keeps what the first table decided (levels, centres, polynomial bases), so that a later table, for a
     prediction or a refit, is coded the same way.
@@ -84,6 +79,19 @@ class Variables:
         self.table = table
         self.learned = dict(learned or {})
         self._known: dict[Node, Any] = {}
+        self._columns: dict[str, pd.Series] = {}
+
+    def missing(self, name: str) -> np.ndarray:
+        """The rows where a column is empty, which must go before anything is evaluated."""
+        if self._column(name).dtype.kind != "O":
+            return np.asarray(pd.isna(self._column(name).array))
+        return self._factor(Node("name", name)).recoded([""]) == 0
+
+    def _column(self, name: str) -> pd.Series:
+        if name not in self._columns:
+            column = find_column(self.table, name)
+            self._columns[name] = column.infer_objects() if column.dtype == object else column
+        return self._columns[name]
 
     def predictor(self, node: Node) -> Factor | np.ndarray:
         """A factor, or numbers of shape (rows, columns)."""
@@ -114,14 +122,14 @@ class Variables:
         value = self._value(node)
         if not isinstance(value, Factor):
             return self.numbers(node)
-        if node.kind == "name" and isinstance(find_column(self.table, node.word).dtype, pd.CategoricalDtype):
+        if node.kind == "name" and isinstance(self._column(node.word).dtype, pd.CategoricalDtype):
             return value.codes.astype(float)
         numbers = numbers_in_levels(value, str(node))
         return (numbers if node.kind == "name" else numbers.argsort().argsort().astype(float))[value.codes]
 
     def _factor(self, node: Node) -> Factor:
-        if node.kind == "name" and (column := find_column(self.table, node.word)).dtype.kind in "iu":
-            return as_factor(column)  # long identifiers would merge as floats
+        if node.kind == "name" and (column := self._column(node.word)).dtype.kind in "iu":
+            return as_factor(column.to_numpy())  # long identifiers would merge as floats
         value = self._value(node)
         if not isinstance(value, Factor) and np.shape(value) != (len(self.table),):
             raise InputError(f"{node} cannot be read as levels; name a column")
@@ -158,7 +166,7 @@ class Variables:
         if node.kind == "name":
             if not columns_read(self.table, [node]):
                 return np.float64(np.pi)
-            column = find_column(self.table, node.word).infer_objects()
+            column = self._column(node.word)
             if column.dtype.kind in "mM":
                 raise InputError(f"{node} holds dates or times; turn them into numbers, such as days, or into text")
             return column.to_numpy(float) if column.dtype.kind in "iuf" else as_factor(column)
