@@ -71,8 +71,8 @@ def bridged(network: Network, field: Field, max_gap: float) -> Network:
     kept = (is_tip | (dark < LIT_GAP * field.voxel[2])) & (cost < 2 * evidence)
     lit = kept & (dark < _DIM_GAP * field.voxel[2])
     network = network.with_bridges(ends[lit], cost[lit], dark[lit])
-    # Between lines that are joined anyway, only two tips that face each other are worth crossing the dark for.
-    needed = kept & ~lit & ((network.piece[start] != network.piece[target]) | (factor < 1))
+    # Between lines that are joined anyway, only a bridge straight ahead is worth crossing the dark for.
+    needed = kept & ~lit & ((network.piece[start] != network.piece[target]) | (factor < 1.3))
     return network.with_bridges(ends[needed], cost[needed], dark[needed])
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from shollkit.errors import InputError
+from shollkit.limits import require_at_most
 from shollkit.settings.tracing import Tracing
 from shollkit.tracing.bridges import bridged
 from shollkit.tracing.choosing import around_nuclei, choose, plausible, soma_at
@@ -19,12 +20,13 @@ from shollkit.tracing.somata import Blobs, Soma
 
 # In noise levels: a line with less contrast counts against a branch, and one with more for it. A stack offers noise
 # more ways to look like a line.
-_NOISE_LIKE_FLAT, _NOISE_LIKE_STACK = 2.2, 2.8
+_NOISE_LIKE_FLAT, _NOISE_LIKE_STACK = 2.1, 2.8
 _MOST_WORTH, _MOST_SPECK_WORTH = 3.0, 1.5  # so that a bright speck cannot pay for a long bridge
 _FAINTEST = 1 / 30  # of the typical neurite's contrast: the least that counts as a noise level
 _LEAST_CABLE = 5.0  # µm outside the soma
 _LEAST_CABLE_SHARE = 0.1  # of the typical cell's
 _MOST_ROUNDS = 4
+_MOST_POINTS = 3_000_000  # about a metre of neurite
 
 NO_CELL = "no cell was found: nothing like a neurite stands out of the background. Check the channel and the pixel size"
 
@@ -45,6 +47,7 @@ def find_network(field: Field, crests: Crests, settings: Tracing) -> Network:
         noise = np.maximum(crests.noise, _FAINTEST * crests.typical(crests.contrast))
         most = np.where(crests.is_slender, _MOST_WORTH, _MOST_SPECK_WORTH)
         worth = np.minimum(crests.contrast / noise * settings.sensitivity - noise_like, most)
+        require_at_most(int((worth > -1).sum()), _MOST_POINTS, "points on neurites", "crop the image to fewer cells")
         network = thin(crests[worth > -1], worth[worth > -1], field.voxel)
         if len(network.edges):
             return bridged(network, field, settings.max_gap)

@@ -14,7 +14,7 @@ _NEAR, _FAR = 3, 12  # nodes along each branch, between which their spread is me
 _CAUTION = 0.85  # branches curve, so they usually meet sooner than straight lines would
 _MOST_BY_SHAPE = 16  # nodes
 _MOST_BY_LIGHT = 80  # nodes
-_BEFORE = 14  # nodes that show how bright the single parent is
+_BEFORE = 12  # nodes that show how bright the single parent is
 _STEP = 1.5  # the rise in light, from one neurite to two
 _BOTH = 0.8  # of the two branches' light together
 

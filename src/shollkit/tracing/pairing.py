@@ -10,7 +10,7 @@ from shollkit.tracing.segments import Passage, Segments
 
 # All in radians, or in radians for each unit.
 _PAIRED_BEND = 1.2  # ends that meet at more than this are not one neurite
-_SHARED_BEND = 1.0  # the most by which a neurite turns to run along another
+_SHARED_BEND = 1.1  # the most by which a neurite turns to run along another
 _GAP_BEND = 0.05
 _DIMMING_BEND = 0.3
 
