@@ -83,6 +83,7 @@ class Server:
     def __exit__(self, *_):
         for client in self._clients:
             client.close()
+        self.database.close()
         self.stop()
 
     def client(self, token=None):

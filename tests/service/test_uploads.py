@@ -15,7 +15,7 @@ PART = b'--b\r\nContent-Disposition: form-data; name="file"; filename="study.tom
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    limits = ("--upload-gb", 0.001, "--study-gb", 0.002, "--study-files", 20, "--requests-per-minute", 100)
+    limits = ("--upload-gb", 0.001, "--study-gb", 0.002, "--study-files", 20)
     with Server(tmp_path_factory.mktemp("limits"), "--slots", 1, *limits) as running:
         yield running
 
@@ -98,9 +98,10 @@ def test_uploads_at_once_share_one_quota_and_deleting_frees_it(server, lab):
     assert lab.upload(study).status_code == 201
 
 
-def test_the_rate_limit_holds_back_only_the_one_who_passes_it(server, lab):
-    stranger = server.client()
-    assert [lab.get("/api/jobs").status_code for _ in range(101)] == [200] * 100 + [429]
-    assert [stranger.get("/api/jobs").status_code for _ in range(101)] == [401] * 100 + [429]
-    assert 1 <= int(lab.get("/api/jobs").headers["Retry-After"]) <= 60
-    assert server.new_user().get("/api/jobs").status_code == stranger.get("/healthz").status_code == 200
+def test_the_rate_limit_holds_back_only_the_one_who_passes_it(tmp_path):
+    with Server(tmp_path, "--requests-per-minute", 5) as server:
+        lab, stranger = server.new_user(), server.client()
+        assert [lab.get("/api/jobs").status_code for _ in range(6)] == [200] * 5 + [429]
+        assert [stranger.get("/api/jobs").status_code for _ in range(6)] == [401] * 5 + [429]
+        assert 1 <= int(lab.get("/api/jobs").headers["Retry-After"]) <= 60
+        assert server.new_user().get("/api/jobs").status_code == stranger.get("/healthz").status_code == 200

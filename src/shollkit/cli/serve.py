@@ -43,7 +43,7 @@ def serve(
     """
     given: dict[str, Any] = context.params | {"data": data}
     settings = Service(**given)
-    require_extra("service", "fastapi", "fastapi_offline", "limits", "python_multipart", "uvicorn")
+    require_extra("service", "fastapi", "fastapi_offline", "python_multipart", "uvicorn")
     if scheduler:
         require_extra("cluster", "distributed", "dask_jobqueue")
     from shollkit.service import server

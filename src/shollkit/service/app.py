@@ -3,7 +3,7 @@
 import errno
 import sqlite3
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from fastapi import Depends, FastAPI, Request, Response
@@ -38,12 +38,10 @@ def create_app(database: Database, settings: Service) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        # SQLite rewrites its files whenever the last connection closes, so one stays open.
-        with closing(database.connect()) as connection:
-            connection.execute("PRAGMA user_version").fetchall()
-            parts.runner.start()
-            yield
-            parts.runner.stop()
+        parts.runner.start()
+        yield
+        parts.runner.stop()
+        database.close()
 
     app = FastAPIOffline(
         title="shollkit",

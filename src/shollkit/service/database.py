@@ -1,8 +1,9 @@
 """The service's data folder and its SQLite database, which the server, its jobs and `shollkit users` share."""
 
 import sqlite3
+import weakref
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +68,7 @@ _SECONDS_TO_WAIT_FOR_A_WRITER = 60
 
 
 class Database:
-    """Each use has a connection of its own, so any thread or process may call."""
+    """Any thread may call, and any process may open it."""
 
     def __init__(self, folder: Path, create: bool = False) -> None:
         self.folder = folder.expanduser().resolve()
@@ -80,27 +81,42 @@ class Database:
         (self.folder / "jobs").mkdir(mode=0o700, exist_ok=True)
         # The administrator may have made this a link, to storage that a cluster shares.
         self.jobs_folder = (self.folder / "jobs").resolve()
+        self._idle: list[sqlite3.Connection] = []
+        weakref.finalize(self, _close_all, self._idle)
         try:
             self._migrate()
         except sqlite3.DatabaseError as error:
             raise InputError(f"{self.path}: {error}; check its permissions, or restore it from a backup") from None
 
-    def connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self.path, timeout=_SECONDS_TO_WAIT_FOR_A_WRITER, isolation_level=None)
-        connection.row_factory = sqlite3.Row
-        connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute("PRAGMA synchronous = FULL")
-        return connection
+    def close(self) -> None:
+        _close_all(self._idle)
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        """One that nobody else is using. Opening one costs more than a query does, so they are kept."""
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = sqlite3.connect(
+                self.path, timeout=_SECONDS_TO_WAIT_FOR_A_WRITER, isolation_level=None, check_same_thread=False
+            )
+            connection.row_factory = sqlite3.Row
+            connection.execute("PRAGMA foreign_keys = ON")
+            connection.execute("PRAGMA synchronous = FULL")
+        try:
+            yield connection
+        finally:
+            self._idle.append(connection)
 
     def query(self, statement: str, *values: Any) -> list[sqlite3.Row]:
         """Run one statement, which takes effect at once."""
-        with closing(self.connect()) as connection:
+        with self._connection() as connection:
             return connection.execute(statement, values).fetchall()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Several statements with no other writer between them. An exception undoes them all."""
-        with closing(self.connect()) as connection, connection:
+        with self._connection() as connection, connection:
             connection.execute("BEGIN IMMEDIATE")
             yield connection
 
@@ -115,3 +131,8 @@ class Database:
                     connection.execute(statement)
                 connection.execute(f"PRAGMA user_version = {reached}")
         self.query("PRAGMA journal_mode = WAL")  # readers never wait for a writer
+
+
+def _close_all(connections: list[sqlite3.Connection]) -> None:
+    while connections:
+        connections.pop().close()

@@ -5,10 +5,8 @@ It stands before the routes, so none under /api/ can forget to check, and no bod
 
 import math
 import time
+from collections import Counter
 
-from limits import RateLimitItemPerMinute
-from limits.storage import MemoryStorage
-from limits.strategies import FixedWindowRateLimiter
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -41,8 +39,9 @@ class Gate:
     def __init__(self, app: ASGIApp, accounts: Accounts, settings: Service) -> None:
         self._app = app
         self._accounts = accounts
-        self._rate = RateLimitItemPerMinute(settings.requests_per_minute)
-        self._limiter = FixedWindowRateLimiter(MemoryStorage())
+        self._most_requests = settings.requests_per_minute
+        self._requests: Counter[tuple[str, str]] = Counter()
+        self._minute_ends = 0.0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -91,9 +90,14 @@ class Gate:
     def _refusal(self, request: Request, caller: Caller | None) -> Response | None:
         # Strangers are counted apart, so that they cannot use up the requests of a user at the same address.
         who = ("user", caller.user) if caller else ("stranger", request.client.host if request.client else "")
-        if not self._limiter.hit(self._rate, *who):
-            seconds = max(1, math.ceil(self._limiter.get_window_stats(self._rate, *who).reset_time - time.time()))
-            detail = f"over the limit of {self._rate.amount:,} requests a minute; try again in {seconds} s"
+        now = time.monotonic()
+        if now >= self._minute_ends:
+            self._requests.clear()
+            self._minute_ends = now + 60
+        self._requests[who] += 1
+        if self._requests[who] > self._most_requests:
+            seconds = math.ceil(self._minute_ends - now)
+            detail = f"over the limit of {self._most_requests:,} requests a minute; try again in {seconds} s"
             return JSONResponse({"detail": detail}, 429, {"Retry-After": str(seconds)})
         if caller is None:
             detail = "this needs a valid token from the administrator, in the header Authorization: Bearer TOKEN"
