@@ -1,6 +1,6 @@
 """Write the synthetic study in sample_images/.  Usage: python -m scripts.make_sample_study
 
-Knock-out cells fork less than wild-type ones. Animals and cells also differ at random in forking and reach.
+Knock-out cells fork less and end sooner than wild-type ones. Animals and cells also differ at random in both.
 """
 
 import shutil
@@ -14,7 +14,8 @@ from shollkit.arbor import Arbor
 
 FOLDER = Path(__file__).parent.parent / "sample_images"
 FORKS_PER_UM = {"WT": 0.055, "KO": 0.022}
-ANIMALS_PER_GENOTYPE = 5
+REACH = {"WT": 68, "KO": 60}
+CELLS_PER_ANIMAL = {"WT": (5, 6, 6, 5, 7), "KO": (5, 5, 7, 4, 5)}
 PIXEL, Z_STEP = 0.75, 1.5
 SIDE, PLANES = 240, 12
 STACKS = {("mouse01", 1), ("mouse06", 1)}
@@ -50,12 +51,13 @@ def make_study(folder: Path, seed: int = 0) -> None:
     """Write the images as one study, and the cells they were drawn from as another in true_tracings/."""
     rng = np.random.default_rng(seed)
     truth, rows = folder / "true_tracings", []
-    for index, genotype in enumerate(np.repeat(list(FORKS_PER_UM), ANIMALS_PER_GENOTYPE)):
-        animal, own = f"mouse{index + 1:02}", rng.normal(0, (0.1, 0.04))
-        for number in range(1, rng.integers(4, 8) + 1):
-            forking, reach = np.exp(own + rng.normal(0, (0.1, 0.04)))
+    animals = [(genotype, cells) for genotype, counts in CELLS_PER_ANIMAL.items() for cells in counts]
+    for index, (genotype, cells) in enumerate(animals):
+        animal, own = f"mouse{index + 1:02}", rng.normal(0, (0.1, 0.03))
+        for number in range(1, cells + 1):
+            forking, reach = np.exp(own + rng.normal(0, (0.1, 0.03))) * (FORKS_PER_UM[genotype], REACH[genotype])
             is_stack, stem = (animal, number) in STACKS, f"{genotype}/{animal}/cell{number}"
-            cell = grow_cell(rng, rng.integers(4, 7), FORKS_PER_UM[genotype] * forking, 64 * reach, 4 * is_stack)
+            cell = grow_cell(rng, rng.integers(4, 7), forking, reach, 4 * is_stack)
             write_cell(rng, cell, is_stack, folder / f"{stem}.tif", truth / f"{stem}.swc")
             rows.append(f"{stem}.SUFFIX,{animal},{genotype}\n")
     for study, suffix in ((folder, "tif"), (truth, "swc")):

@@ -4,7 +4,6 @@ import sys
 import tomllib
 from dataclasses import fields
 from pathlib import Path
-from typing import get_type_hints
 
 import pytest
 
@@ -42,7 +41,7 @@ def test_settings_examples_are_valid(page):
 
 def test_every_setting_is_in_the_manual():
     manual = "\n".join(PAGES.values())
-    names = {entry.name for section in get_type_hints(Settings).values() for entry in fields(section)}
+    names = {entry.name for section in fields(Settings) for entry in fields(section.type)}
     assert [name for name in sorted(names) if not re.search(rf"`{name}\b|^{name} = ", manual, re.MULTILINE)] == []
 
 

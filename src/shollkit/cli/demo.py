@@ -15,8 +15,8 @@ def demo(
 ) -> None:
     """Copy the sample study to DIR and run it.
 
-    The study is synthetic: images of cells from five wild-type and five knock-out mice, whose dendrites fork less.
-    Its study.toml and cells.csv are a pattern for your own.
+    The study is synthetic: images of cells from five wild-type and five knock-out mice, whose dendrites are shorter
+    and fork less. Its study.toml and cells.csv are a pattern for your own.
     """
     from shollkit.study.sample import copy_sample
 

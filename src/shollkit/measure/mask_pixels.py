@@ -34,7 +34,7 @@ def mask_profile(
         raise InputError("a mask's pixels have no neurite types; count on the tracing, or count all neurites")
     mask, spacing = _foreground(image), np.array(image.spacing())
     if rings.project and mask.ndim == 3:
-        mask, spacing = mask.any(axis=0), spacing[1:]
+        mask, spacing = mask.max(axis=0), spacing[1:]
     origin = np.rint(np.asarray(center, float)[: mask.ndim][::-1] / spacing).astype(int)
     voxel = float(spacing.prod() ** (1 / mask.ndim))
 

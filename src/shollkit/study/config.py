@@ -106,7 +106,7 @@ def _with_lists(section: dict[str, Any], kind: type) -> dict[str, Any]:
 def _explained(problem: Any) -> str:
     section, key = (*problem["loc"], None)[:2]
     if problem["type"] == "unexpected_keyword_argument":
-        return _unknown(section, key)
+        return _unknown(str(section), key)
     cause = problem.get("ctx", {}).get("error")
     return f"[{section}] {cause}" if cause else f"[{section}] {key or ''}: {problem['msg'].lower()}"
 

@@ -16,8 +16,9 @@ from shollkit.study.file_work import ScoredFile
 from shollkit.study.gathering import StudyCell, cell_tables, study_cells
 from shollkit.study.outcome import Run
 from shollkit.study.output import replacing
-from shollkit.study.review import orphaned_reviews
+from shollkit.study.review import orphaned_reviews, review_path
 from shollkit.study.scoring import score_study
+from shollkit.study.source import Source
 from shollkit.study.study import RESULTS_FOLDER, SHEET_FILE, Study, open_study
 from shollkit.study.table_run import run_table
 from shollkit.study.tracings import Tracings, exclusion_reason
@@ -61,7 +62,7 @@ def run(
         notes = _notes(study, scored)
         record = RunRecord(
             settings=asdict(study.settings),
-            inputs={study.sources[row].file: file.digest for row, file in scored.items()},
+            inputs=_input_hashes(study, scored),
             notes=notes,
             failures=failures,
             exclusions=_exclusions(study, cells),
@@ -91,6 +92,14 @@ def _analysis(study: Study, cells: list[StudyCell], failures: dict[str, str]) ->
         if not listed:
             raise
         raise InputError(f"{error}. {len(failures)} of {len(study.sources)} files failed:{''.join(listed)}") from error
+
+
+def _input_hashes(study: Study, scored: dict[int, ScoredFile]) -> dict[str, str]:
+    """The files that were scored, the sample sheet, and the reviews that were applied."""
+    own = [study.folder / SHEET_FILE, *(review_path(study.folder, study.sources[row]) for row in scored)]
+    stored = [Source(path, path.relative_to(study.folder).as_posix()) for path in own if path.exists()]
+    hashes = {source.file: source.digest() for source in stored}
+    return hashes | {study.sources[row].file: file.digest for row, file in scored.items()}
 
 
 def _exclusions(study: Study, cells: list[StudyCell]) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """A run's tracings, for its tracings/ folder and for the report's gallery."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 
@@ -49,7 +49,7 @@ class Tracings:
             for cell, arbor, work in self._loaded(shown)
         ]
 
-    def _labels(self, columns: tuple[str, ...]) -> list[str]:
+    def _labels(self, columns: Iterable[str]) -> list[str]:
         sheet = self.study.sheet
         return [", ".join(row) for row in sheet[[find_column(sheet.columns, name) for name in columns]].to_numpy(str)]
 
