@@ -1,34 +1,54 @@
 """The command's entry point: its subcommands, and errors turned into exit statuses."""
 
+import io
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
+from shollkit import __version__
 from shollkit.cli.console import BAD_INPUT, tell
+from shollkit.cli.demo import demo
+from shollkit.cli.fit import fit
+from shollkit.cli.gui import gui
+from shollkit.cli.init import init
+from shollkit.cli.power import power
+from shollkit.cli.profile import profile
+from shollkit.cli.run import run
+from shollkit.cli.serve import serve
+from shollkit.cli.stats import stats
+from shollkit.cli.trace import trace
+from shollkit.cli.users import users
 from shollkit.errors import ShollkitError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (demo, init, run, profile, trace, stats, fit, power, gui, serve):
+    app.command()(command)
+app.add_typer(users, name="users")
 
 
-@app.callback()
-def shollkit() -> None:
-    """Sholl analysis, from images to a group difference tested with the animal as the unit."""
+@app.callback(invoke_without_command=True)
+def shollkit(version: bool = typer.Option(False, "--version", help="Print the version and exit.")) -> None:
+    """Sholl analysis, from images to a group difference tested with the animal as the unit.
 
+    \b
+    To see a result:        shollkit demo my-demo
+    For your own files:     shollkit init FOLDER, check cells.csv, then shollkit run FOLDER
+    For a table of counts:  shollkit stats TABLE --group genotype -o results
+    In napari:              shollkit gui
 
-for name in ("demo", "init", "run", "profile", "trace", "stats", "fit", "power", "gui", "serve", "users"):
-    if find_spec(f"shollkit.cli.{name}"):
-        command = getattr(import_module(f"shollkit.cli.{name}"), name)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command()(command)
+    Lengths are µm, and coordinates run x, y, z. Each command has its own --help, with examples.
+    """
+    if version:
+        print(__version__)
+        raise typer.Exit
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # On Windows, output sent to a file would otherwise be in a code page that lacks some names' letters.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app()
-    except (ShollkitError, OSError) as error:
-        tell(f"Error: {error}")
+    except (ShollkitError, OSError, MemoryError) as error:
+        tell(f"Error: {error}" if str(error) else "Error: there is not enough memory")
         sys.exit(BAD_INPUT)
