@@ -92,3 +92,10 @@ def test_an_animal_whose_cells_all_stop_at_once_is_asked_about_but_a_dwindling_o
     assert len(fill_zeros(table(3), ["animal", "cell"])) == 14 * 4
     with pytest.raises(InputError, match="6 profiles stop at 20"):
         fill_zeros(table(10).replace({"intersections": {5: 8}}), ["animal", "cell"])
+
+
+def test_names_that_are_merged_for_their_letter_case_are_reported(tmp_path):
+    (tmp_path / "table.csv").write_text("subject,y\na,1\na,2\nA,3\nb,4\n")
+    table = read_table(tmp_path / "table.csv")
+    assert table["subject"].tolist() == ["a", "a", "a", "b"]
+    assert table.attrs["notes"] == ["In subject, 'A' counted as the same name in another letter case or spacing."]

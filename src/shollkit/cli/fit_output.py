@@ -49,6 +49,8 @@ def fit_and_show(
 def _read(path: Path, sheet: str | None = None) -> pd.DataFrame:
     """The table, with its rows counted from 1 below the header."""
     table = read_table(path, sheet)
+    for note in table.attrs["notes"]:
+        tell(f"Note: {note}")
     for name in (name for name, dtype in table.dtypes.items() if dtype.kind == "O"):
         table[name] = table[name].mask(table[name].isin(MISSING_LABELS))
     return table.set_axis(table.index + 1)

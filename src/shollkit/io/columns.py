@@ -111,6 +111,16 @@ def tidy_labels(labels: "pd.Series") -> "pd.Series":
     return labels.map(dict(zip(counts.index, tidy, strict=True)))
 
 
+def tidy_columns(table: "pd.DataFrame", names: Iterable[str]) -> list[str]:
+    """Apply `tidy_labels` to columns in place, and say which spellings became one, in case they were two things."""
+    notes = []
+    for name in names:
+        typed, table[name] = table[name], tidy_labels(table[name])
+        if merged := list(typed[typed.notna() & (typed != table[name])].unique()):
+            notes.append(f"In {name}, {listing(merged, 5)} counted as the same name in another letter case or spacing.")
+    return notes
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Names in quotes, for a message."""
     names = list(names)

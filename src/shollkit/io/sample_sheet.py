@@ -12,7 +12,7 @@ import pandas as pd
 
 from shollkit.errors import InputError, naming
 from shollkit.io.atomic import write_atomically
-from shollkit.io.columns import listing, plain_name, tidy_labels, usual_columns
+from shollkit.io.columns import listing, plain_name, tidy_columns, usual_columns
 from shollkit.io.formats import kind_of
 from shollkit.io.sheets.grids import Grid, read_grids
 from shollkit.io.sheets.headers import find_row, under_header
@@ -56,8 +56,7 @@ def read_sheet(path: str | Path) -> Sheet:
         typed, table["file"] = table["file"], table["file"].map(finder.relative_path)
         if respelt := [old for old, new in zip(typed, table["file"], strict=True) if not _is_tail(new, old)]:
             notes.append(f"{listing(respelt, 3)}: matched to files whose names differ only in case or accents.")
-        for name in table.columns.difference([*SETTING_COLUMNS, "cell"]):
-            table[name] = tidy_labels(table[name])
+        notes += tidy_columns(table, table.columns.difference([*SETTING_COLUMNS, "cell"]))
         _require_no_repeats(table)
     return Sheet(table.astype(str).reset_index(drop=True), notes)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shollkit.errors import InputError, naming
-from shollkit.io.columns import listing, matching_columns, tidy_labels
+from shollkit.io.columns import listing, matching_columns, tidy_columns
 from shollkit.io.sheets.grids import Grid, read_grids
 from shollkit.io.sheets.headers import fullest_row, under_header
 from shollkit.io.sheets.numbers import MISSING, is_number, to_numbers
@@ -26,7 +26,9 @@ def read_table(path: str | Path, sheet: str | None = None) -> pd.DataFrame:
                 f"there are several sheets, {listing(grid.name for grid in tables)}; name one with --sheet"
             )
         text = under_header(tables[0], fullest_row(tables[0]))
-        return pd.DataFrame({name: _typed(text[name], tables[0].decimal) for name in text})
+        table = pd.DataFrame({name: _typed(text[name], tables[0].decimal) for name in text})
+    table.attrs["notes"] = tidy_columns(table, table.select_dtypes(exclude="number").columns)
+    return table
 
 
 def sheets_named(grids: list[Grid], sheet: str | None) -> list[Grid]:
@@ -50,7 +52,7 @@ def _typed(texts: pd.Series, decimal: str | None) -> np.ndarray | pd.Series:
     )
     mistyped = measured and len(numbers) >= _MOSTLY * len(values)
     if are_names or (len(numbers) < len(values) and not mistyped):
-        return tidy_labels(texts.where(texts != "")).reset_index(drop=True)
+        return texts.where(texts != "").reset_index(drop=True)
     column = to_numbers(texts, decimal, f"{texts.name} value")
     is_whole = all(text.lstrip("+-").isdecimal() and len(text) < 16 for text in values) and not np.isnan(column).any()
     return column.astype(np.int64) if is_whole else column

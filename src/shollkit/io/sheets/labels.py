@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shollkit.errors import InputError
-from shollkit.io.columns import find_column, listing, plain_name, tidy_labels, usual_column, usual_columns
+from shollkit.io.columns import find_column, listing, plain_name, tidy_columns, usual_column, usual_columns
 from shollkit.io.sheets.layouts import Rows
 from shollkit.io.sheets.numbers import MISSING, is_number, to_numbers
 from shollkit.io.zeros import group_codes
@@ -36,8 +36,7 @@ def labelled(rows: Rows, layout: TableLayout) -> tuple[pd.DataFrame, np.ndarray,
         notes.append(f"Cells were taken from {listing(cell)}.")
     if rows.profile is None:
         table = _filled_within_profiles(table, [*design, *cell], rows.radius)
-    for name in dict.fromkeys([*design, *cell]):
-        table[name] = tidy_labels(table[name])
+    notes += tidy_columns(table, dict.fromkeys([*design, *cell]))
     _require_labels(table, [*layout.group, *animal, *(cell if rows.profile is None else ())])
 
     profile, cell = _profiles(table, design, cell, rows, notes)
