@@ -15,6 +15,8 @@ from shollkit.stats.terms import Term
 _VALUES_AT_ONCE = 500_000
 # No group's variance is taken as less than this share of the total, so that a row of zeros does not win every time.
 _LEAST_VARIANCE_SHARE = 0.01
+# Residuals about a fitted mean are a little too tame, and flipping them too lenient. Simulation set this allowance.
+_FLIP_ALLOWANCE = 1.25
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,8 @@ class _Items:
         share = weight / weight.sum(axis=0)
         wald = self.kept * (weight * (mean - (share * mean).sum(axis=0)) ** 2).sum(axis=0)
         df = self.kept * (levels**2 - 1) / (3 * ((1 - share) ** 2 / (n - 1)).sum(axis=0))
+        if signs is not None:
+            wald *= _FLIP_ALLOWANCE
         z = testable * np.sqrt(np.maximum(df + (levels - 3) / 2, 0.5) * np.log1p(wald / df))
         return z * np.sign(mean[1] - mean[0]) if levels == 2 else z
 

@@ -1,5 +1,7 @@
 """Finding the variances that maximise the restricted likelihood."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from shollkit.mixed.batched.data import Nesting, Summary
@@ -13,28 +15,33 @@ _LEAST_RESIDUAL = 1e-8  # As a share of the response's variance. It keeps every 
 def maximize(summary: Summary, nesting: Nesting) -> tuple[Fits, np.ndarray]:
     """The best fits, and (r, k) flags for the variances that the data say nothing about.
 
-    Every response must vary, and its units must determine all the fixed effects. Variance can often lie almost as well
-    between blocks as between their units, so there each response climbs from both sides.
+    Every response must vary, and its units must determine all the fixed effects. The likelihood can have several peaks,
+    so each response climbs from every start that could lead to one.
     """
     start, least = _starting_variances(summary, nesting)
     held = np.zeros(start.shape, bool)
     held[:, -1] = start[:, -1] <= least[:, -1]  # No replicates, or identical ones, say nothing of the residual.
-    if nesting.shape[1] == 1:
-        return _climb(Likelihood.of(summary, nesting), start, least, held), held
+    starts = [start, *_other_starts(start, nesting, summary.fixed.shape[2])]
     responses = np.arange(len(start))
-    twice = np.tile(responses, 2)
-    starts = np.vstack([start, _moved_to_blocks(start, nesting.membership.shape[1])])
-    fits = _climb(Likelihood.of(summary.take(twice), nesting), starts, least[twice], held[twice])
-    first, second = fits.deviance.reshape(2, -1)
-    best = responses + len(start) * (second < first - 1e-7)
+    copies = np.tile(responses, len(starts))
+    fits = _climb(Likelihood.of(summary.take(copies), nesting), np.vstack(starts), least[copies], held[copies])
+    best = responses + len(start) * fits.deviance.reshape(len(starts), -1).argmin(axis=0)
     return Fits(*(part[best] for part in vars(fits).values())), held
 
 
-def _moved_to_blocks(variances: np.ndarray, classes: int) -> np.ndarray:
-    moved = variances.copy()
-    moved[:, :classes] /= 10
-    moved[:, classes:-1] = variances[:, :classes].mean(axis=1, keepdims=True) + variances[:, -1:] / 10
-    return moved
+def _other_starts(start: np.ndarray, nesting: Nesting, fixed_effects: int) -> Iterator[np.ndarray]:
+    classes = nesting.membership.shape[1]
+    typical = start[:, :classes].mean(axis=1, keepdims=True) + start[:, -1:] / 10
+    if nesting.shape[1] > 1:  # The variance may lie between the blocks, and not between their units.
+        moved = start.copy()
+        moved[:, :classes] /= 10
+        moved[:, classes:-1] = typical
+        yield moved
+    elif fixed_effects > classes > 1:  # A slope that the classes share may follow any one of them closely.
+        for tight in range(classes):
+            uneven = start.copy()
+            uneven[:, :classes] = typical * np.where(np.arange(classes) == tight, 0.02, 2)
+            yield uneven
 
 
 def _climb(likelihood: Likelihood, start: np.ndarray, least: np.ndarray, held: np.ndarray) -> Fits:
