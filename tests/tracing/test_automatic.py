@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from scipy import ndimage
 
+from scripts.synthetic import moved
 from shollkit.arbor import SOMA, Frame
 from shollkit.errors import InputError
 from shollkit.image import Image
@@ -99,6 +100,14 @@ def blacked_out(pixels):
     pixels[125:200, 135:230] = 0
 
 
+def cut_out(pixels):
+    pixels[~ndimage.binary_dilation(picture(CROSS, snr=1000) > 1000, iterations=22)] = 0
+
+
+def background_clipped(pixels):
+    pixels[:] = (pixels - 25).clip(0)
+
+
 def missing(pixels):
     pixels[125:200, 135:230] = np.nan
 
@@ -126,7 +135,19 @@ def correlated_noise(pixels):
 
 
 @pytest.mark.parametrize(
-    "spoil", [seams, blacked_out, missing, uneven_light, debris, hot_pixels, halo, correlated_noise]
+    "spoil",
+    [
+        seams,
+        blacked_out,
+        cut_out,
+        background_clipped,
+        missing,
+        uneven_light,
+        debris,
+        hot_pixels,
+        halo,
+        correlated_noise,
+    ],
 )
 def test_artefacts_are_ignored(spoil):
     pixels = picture(CROSS, snr=15).astype(float)
@@ -172,6 +193,25 @@ def test_a_given_centre_is_the_root_and_in_a_stack_may_lack_z():
     (deep,) = trace(Image(stack, (0.5, 0.5, 1), name="stack", center=(80, 80)))
     assert deep.center == pytest.approx([80, 80, 12], abs=0.5)
     assert deep.name == "stack"
+
+
+@pytest.mark.parametrize("planes", [2, 3, 6])
+def test_a_stack_thinner_than_the_soma(planes):
+    pixel_size = (0.5, 0.5, 0.5)
+    stack = picture(moved(CROSS, (60, 60, (planes - 1) / 4)), shape=(planes, 240, 240), pixel_size=pixel_size)
+    assert counts(trace(stack, pixel_size)[0]) == CROSS_COUNTS
+
+
+def test_a_widefield_stack_that_is_smeared_along_z():
+    stack = picture(moved(CROSS, (60, 60, 15)), shape=(30, 240, 240), pixel_size=(0.5, 0.5, 1), snr=30)
+    smeared = np.random.default_rng(0).poisson(ndimage.gaussian_filter(stack.astype(float), (5, 0.5, 0.5)))
+    assert counts(trace(smeared, (0.5, 0.5, 1))[0]) == CROSS_COUNTS
+
+
+def test_thick_dendrites_give_one_line_each():
+    outline = ndimage.distance_transform_edt(picture(CROSS, snr=1000) < 2500) * PIXEL[0] < 2.2
+    pixels = np.random.default_rng(0).poisson(20 + 80 * ndimage.gaussian_filter(outline.astype(float), 1))
+    assert counts(trace(pixels, PIXEL)[0])[1:] == CROSS_COUNTS[1:]
 
 
 def test_a_stack_of_one_plane_needs_no_z_step():

@@ -63,6 +63,15 @@ def test_lines_one_pixel_apart_stay_two():
     assert counts(trace(mask, PIXEL)[0]) == [2, 2, 2]
 
 
+def test_small_gaps_are_bridged_and_loose_lines_are_reported():
+    mask = cross()
+    mask[:, 110:116] = False
+    mask[140:143, 20:150] = True
+    (found,) = trace(mask, PIXEL)
+    assert counts(found) == [4, 2, 1]
+    assert "joined to no cell" in found.notes[0]
+
+
 def test_distances_along_z_use_the_z_step():
     mask = np.zeros((30, 80, 80), bool)
     mask[3:8, 35:46, 35:46] = mask[5:19, 39:42, 39:42] = mask[5, 39:42, 40:71] = True

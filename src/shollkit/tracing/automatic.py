@@ -12,17 +12,16 @@ from shollkit.errors import InputError
 from shollkit.image import Image
 from shollkit.settings.section import require_positive
 from shollkit.settings.tracing import Tracing
-from shollkit.tracing.cells import Cells, find_cells, find_network
-from shollkit.tracing.crests import Crests, find_crests
-from shollkit.tracing.field import MARGIN, Field, grey_field, mask_field
-from shollkit.tracing.grey import Stain, find_content, find_mask, find_stain, planes_of
+from shollkit.tracing.cells import find_cells, find_network
+from shollkit.tracing.crests import find_crests
+from shollkit.tracing.field import Field, grey_field, mask_field
+from shollkit.tracing.grey import find_content, find_mask, find_stain, planes_of
 from shollkit.tracing.labels import trace_labels
 from shollkit.tracing.quality import frame_doubts, saturation_doubts, scored, tree_doubts
+from shollkit.tracing.scale import at_neurite_scale
 from shollkit.tracing.shaping import shaped
 from shollkit.tracing.somata import Blobs, Soma
 
-_USUAL_WIDTH = 1.1  # µm; a thin dendrite under a common objective, tried first
-_CLEAR_CONTRAST = 15.0  # noise levels
 _NUCLEUS_DETAIL = 2.5  # µm
 _BYTES_PER_VOXEL, _BYTES_PER_PIXEL = 7, 30  # for the whole stack, and for the plane in hand
 
@@ -111,7 +110,7 @@ def _trace_stain(
         crests = find_crests(field)
     else:
         stain = find_stain(image, settings.polarity)
-        field, crests = _at_neurite_width(planes, stain, spacing, settings.neurite_width)
+        field, crests = at_neurite_scale(planes, stain.grey, spacing, settings.neurite_width)
     cells = find_cells(field, find_network(field, crests, settings), settings, center, nuclei)
 
     arbors = []
@@ -127,27 +126,8 @@ def _trace_stain(
             levels = stain.grey(planes[tuple(pixel.T)])
             doubts |= saturation_doubts(levels, highest)
             found |= _signal(levels, position, field)
-        arbors.append(replace(scored(arbor, doubts), found=found, notes=() if arbors else _notes(cells)))
+        arbors.append(replace(scored(arbor, doubts), found=found, notes=() if arbors else cells.notes))
     return arbors
-
-
-def _at_neurite_width(
-    planes: np.ndarray, stain: Stain, spacing: np.ndarray, width: float | None
-) -> tuple[Field, Crests]:
-    """Look at the usual width, and look again if the neurites turn out to be much wider or finer."""
-    field = grey_field(planes, stain.grey, spacing, width or _USUAL_WIDTH)
-    crests = find_crests(field)
-    if width is None and len(crests):
-        seen = 2 * float(field.unblurred(crests.typical(crests.radius)))
-        # Smoothing costs fine branches, so a clear image gets more only if its neurites would not fit in the margin.
-        faint = crests.typical(crests.contrast / crests.noise) < _CLEAR_CONTRAST
-        too_fine = seen > (2 * max(_USUAL_WIDTH, 2 * spacing[2]) if faint else 0.7 * MARGIN * field.voxel[2])
-        too_coarse = seen < 0.6 * _USUAL_WIDTH and field.voxel[2] > spacing[2]
-        if too_fine or too_coarse:
-            del field  # a large stack has no room for two
-            # The finest branches are thinner than the typical one.
-            return _at_neurite_width(planes, stain, spacing, 0.7 * seen)
-    return field, crests
 
 
 def _nuclei(pixels: np.ndarray, spacing: np.ndarray, settings: Tracing) -> list[Soma]:
@@ -160,10 +140,3 @@ def _signal(levels: np.ndarray, position: np.ndarray, field: Field) -> dict[str,
     """The SD of the background's pixels, and how many of those the typical neurite stands above it."""
     rise = float(np.median(levels - field.background_at(field.nearest_voxel(position))))
     return {"noise": float(f"{field.pixel_noise:.3g}"), "snr": round(rise / field.pixel_noise, 1)}
-
-
-def _notes(cells: Cells) -> tuple[str, ...]:
-    if not cells.bare:
-        return ()
-    bodies = "1 stained body" if cells.bare == 1 else f"{cells.bare} stained bodies"
-    return (f"Left out as debris: {bodies} with few or no neurites. To trace one, give its centre.",)

@@ -9,6 +9,7 @@ TILE = 4  # voxels a side
 
 _WIDEST_NEURITE = 10.0  # µm
 _SAMPLED_PLANES = 5
+_WIDE_TILES, _FEWEST_TILES = 7, 100
 _LEAST_NOISE = 0.002  # of the highest signal, for images that have no noise
 
 
@@ -31,11 +32,16 @@ def background_and_noise(levels: np.ndarray, pixel: float, grain: np.ndarray) ->
     """
     reach = max(2, round(_WIDEST_NEURITE / 2 / TILE / pixel))
     tiles = np.stack([block_means(plane, (TILE, TILE)) for plane in levels])
-    background = np.stack([opening(plane, reach) for plane in tiles])
     sampled = sampled_planes(len(levels))
+    live = _noisy_tiles(grain)
+    if live.any():
+        # A blacked-out area is no darker background: that would make what is left between two such look lit.
+        level = tiles[sampled].mean(axis=0)
+        black = ndimage.maximum_filter((grain == 0) & (level <= level.min()), 5)
+        tiles[:, black] = np.maximum(tiles[:, black], np.median(level[live]))
+    background = np.stack([opening(plane, reach) for plane in tiles])
     least = max(_LEAST_NOISE * float(levels.max() - np.median(background[sampled])), 1e-20)
-    live = grain > 0
-    if live.mean() < 0.25:  # a drawing, or an image whose background was set to 0
+    if not live.any():
         return background, np.full_like(grain, least), least
 
     typical = float(np.median(grain[live]))
@@ -49,6 +55,16 @@ def background_and_noise(levels: np.ndarray, pixel: float, grain: np.ndarray) ->
         _level_out(plane, means, spread * relative)
     spread = _middle_and_spread(((samples - background[sampled]) / relative)[:, live])[1]
     return background, np.maximum(spread * relative, least), max(typical, least)
+
+
+def _noisy_tiles(grain: np.ndarray) -> np.ndarray:
+    """Where noise can be measured: nowhere in a drawing, or in an image whose background was set to 0."""
+    live = grain > 0
+    if live.mean() >= 0.5:
+        return live
+    # What is left may be a cell that was cut out with some background, or only the cell.
+    wide = ndimage.minimum_filter(live, _WIDE_TILES)
+    return wide & (wide.sum() >= _FEWEST_TILES)
 
 
 def _middle_and_spread(values: np.ndarray) -> tuple[float, float]:

@@ -26,6 +26,7 @@ _FAINTEST = 1 / 30  # of the typical neurite's contrast: the least that counts a
 _LEAST_CABLE = 5.0  # µm outside the soma
 _LEAST_CABLE_SHARE = 0.1  # of the typical cell's
 _MOST_ROUNDS = 4
+_MOST_LOOSE = 0.15
 _MOST_POINTS = 3_000_000  # about a metre of neurite
 
 NO_CELL = "no cell was found: nothing like a neurite stands out of the background. Check the channel and the pixel size"
@@ -36,7 +37,7 @@ class Cells:
     field: Field
     network: Network
     trees: list[Tree]
-    bare: int = 0  # bodies left out for having next to no neurites
+    notes: tuple[str, ...] = ()  # on what was left out
 
 
 def find_network(field: Field, crests: Crests, settings: Tracing) -> Network:
@@ -83,13 +84,30 @@ def find_cells(
             raise InputError(
                 "no neurite was found at the given centre. It is in µm, as X,Y[,Z]; check that it is on a soma"
             )
-        return Cells(field, network, trees[:1])
+        return Cells(field, network, trees[:1], _loose_note(field, network, trees))
     if not enough.any():
         raise InputError(
             "no cell body with neurites was found. If the image shows a cell, "
             "give its centre in µm with --center or a center column"
         )
-    return Cells(field, network, [tree for tree, kept in zip(trees, enough, strict=True) if kept], len(bare))
+    notes = _bare_note(len(bare)) + _loose_note(field, network, trees)
+    return Cells(field, network, [tree for tree, kept in zip(trees, enough, strict=True) if kept], notes)
+
+
+def _bare_note(count: int) -> tuple[str, ...]:
+    bodies = "1 stained body" if count == 1 else f"{count} stained bodies"
+    return (f"Left out as debris: {bodies} with few or no neurites. To trace one, give its centre.",) * (count > 0)
+
+
+def _loose_note(field: Field, network: Network, trees: list[Tree]) -> tuple[str, ...]:
+    """In a mask, someone has said that every line is a neurite, so it matters if many belong to no cell."""
+    reached = network.piece[np.concatenate([tree.point[1:] for tree in trees])]
+    loose = 1 - np.isin(network.piece, reached).mean()
+    if not field.is_mask or loose < _MOST_LOOSE:
+        return ()
+    return (
+        f"{loose:.0%} of the mask's lines are joined to no cell, and are not counted. To join them, raise max_gap.",
+    )
 
 
 def grown(field: Field, network: Network, somata: list[Soma], settings: Tracing) -> list[Tree]:

@@ -18,7 +18,7 @@ from shollkit.tracing.field import MARGIN, Field
 _FLAT_LEVELS, _STACK_LEVELS = (3.3, 1.6), (4.3, 2.2)
 _SPREAD_STEPS = 8
 _FLAT_TOP = 0.06  # a neighbour this much higher, as a share of the height, is still level
-_STEEPER_ACROSS = 0.8
+_STEEPER_ACROSS = 1.0
 _SLENDER = 1.8
 _CHUNK = 4096
 
@@ -32,6 +32,7 @@ class Crests:
     contrast: np.ndarray  # above the higher side
     noise: np.ndarray
     radius: np.ndarray  # µm, half the width at half contrast, in the plane
+    depth: np.ndarray  # µm, likewise along z; 0 in a 2D image
     is_slender: np.ndarray  # much longer than wide, unlike the middle of a soma or a speck
 
     def __len__(self) -> int:
@@ -128,7 +129,8 @@ def _measure(field: Field, indices: np.ndarray) -> tuple[np.ndarray, ...]:
     radius = (half_width * in_plane)[section, each].min(axis=0)
     position = field.position(np.clip(voxels + shift, 0, np.array(field.levels.shape) - 1))
     is_slender = (half_width * length)[lines[:, 0] == 0].max(axis=0) > _SLENDER * radius / field.voxel[2]
-    return tuple(column[is_crest] for column in (position, height, contrast, noise, radius, is_slender))
+    along_z = half_width[(lines == [1, 0, 0]).all(axis=1)].sum(axis=0) * field.voxel[0]
+    return tuple(column[is_crest] for column in (position, height, contrast, noise, radius, along_z, is_slender))
 
 
 def _look_around(field: Field, indices: np.ndarray, height: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

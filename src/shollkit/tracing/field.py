@@ -17,7 +17,7 @@ MARGIN = 12  # voxels around each plane, so that looking sideways from a voxel n
 FWHM = 2.355  # a Gaussian's width at half height, in sigmas
 
 _LEAST_SIGMA = 0.7  # voxels
-_FEWEST_VOXELS = 8  # along an axis, after binning
+_FEWEST_VOXELS = 4  # along an axis, after binning
 _MASK_VOXEL = 0.4  # µm; finer masks are binned, so that the widest neurite fits in the margin
 
 Grey = Callable[[np.ndarray], np.ndarray]
@@ -73,10 +73,10 @@ class Field:
         return self.levels[z] > limit.repeat(TILE, axis=1).repeat(TILE, axis=0)[:rows, :columns]
 
 
-def grey_field(planes: np.ndarray, grey: Grey, spacing: np.ndarray, width: float) -> Field:
-    """Prepare grey levels for neurites that look `width` µm wide."""
+def grey_field(planes: np.ndarray, grey: Grey, spacing: np.ndarray, width: float, depth: float = 0) -> Field:
+    """Prepare grey levels for neurites that look `width` µm wide, and `depth` µm deep if that is more than usual."""
     # The filter that best lifts a line out of noise has the line's own profile. Microscopes blur twice as far along z.
-    sigma = width / FWHM / spacing * [2, 1, 1]
+    sigma = np.array([max(depth, 2 * width), width, width]) / FWHM / spacing
     bins = np.clip(sigma.astype(int), 1, np.maximum(np.array(planes.shape[:3]) // _FEWEST_VOXELS, 1))
     sigma = np.clip(sigma / bins, [0, _LEAST_SIGMA, _LEAST_SIGMA], 2)
     padded = _smoothed(planes, grey, bins, sigma)

@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from shollkit.arbor import Arbor, Frame
 from shollkit.errors import InputError
+from shollkit.limits import require_at_most
 from shollkit.settings.tracing import Tracing
 from shollkit.tracing.cells import NO_CELL, Cells, find_network, grown
 from shollkit.tracing.choosing import soma_at
@@ -16,6 +17,7 @@ from shollkit.tracing.quality import TOUCHES, frame_doubts, scored, tree_doubts
 from shollkit.tracing.shaping import shaped
 from shollkit.tracing.somata import Blobs
 
+_HIGHEST_LABEL = 100_000
 _MARGIN = 4  # pixels around each cell
 
 
@@ -24,6 +26,7 @@ def trace_labels(
 ) -> dict[int, Arbor]:
     """Each label's cell, or only that of the label nearest to `center`."""
     labels = planes if planes.dtype.kind in "iu" else np.nan_to_num(planes).astype(np.int32)
+    require_at_most(int(labels.max()), _HIGHEST_LABEL, "labels", "number the cells from 1")
     boxes = {label: box for label, box in enumerate(ndimage.find_objects(labels), 1) if box}
     if center is not None and boxes:
         inside = np.argwhere(labels > 0)
@@ -41,6 +44,9 @@ def trace_labels(
             arbors[label] = scored(arbor, frame_doubts(arbor) | tree_doubts(tree, cells) | {TOUCHES: 0.2 * touches})
     if not arbors:
         raise InputError(NO_CELL)
+    if specks := [str(label) for label in boxes if label not in arbors]:
+        first = min(arbors)
+        arbors[first] = replace(arbors[first], notes=(f"Labels left out as too small to trace: {', '.join(specks)}.",))
     return arbors
 
 

@@ -7,6 +7,8 @@ from shollkit.tracing.growth import Tree
 from shollkit.tracing.skeleton import Network
 
 _BRANCH_COST = 6.5  # the evidence that a new branch needs; compare Network.worth
+_TAIL = 0.45  # of the brightness; a blurred neurite ends where it is at half
+_LONGEST_TAIL = 6  # nodes
 
 
 def pruned(tree: Tree, network: Network, min_branch: float) -> Tree:
@@ -17,15 +19,28 @@ def pruned(tree: Tree, network: Network, min_branch: float) -> Tree:
     worth = network.worth[point] * (np.bincount(point)[point] == 1)
     evidence = np.where((tree.gap > 0) | (parent == 0), -tree.gap, step * worth + 1e-6)
     tree = tree.keeping(_worthwhile(parent, evidence, np.full(len(point), _BRANCH_COST)))
+    tree = tree.keeping(_before_tails(tree.parent, network.points.height[tree.point]))
 
     point, parent = tree.point, tree.parent
     position = network.points.position[point]
     step = np.linalg.norm(position - position[parent], axis=1)
     stems = parent == 0
     step[stems] = tree.soma.outside(position[stems])
-    # A branch is measured from the surface of what it grows on.
-    least = min_branch + np.where(stems, 0, network.points.radius[point[parent]])
+    # A branch is measured from the surface of what it grows on, and a stem past the soma's blurred edge.
+    least = min_branch + network.points.radius[np.where(stems, point, point[parent])]
     return tree.keeping(_worthwhile(parent, step + 1e-9, least))
+
+
+def _before_tails(parent: np.ndarray, height: np.ndarray) -> np.ndarray:
+    """All nodes but the last few of a neurite whose light has just dropped: the blur of its tip, and noise."""
+    children = np.bincount(parent[1:], minlength=len(parent))
+    trails = [np.flatnonzero(children == 0)]
+    for _ in range(2 * _LONGEST_TAIL):
+        trails.append(parent[trails[-1]].clip(0))
+    trail = np.array(trails)
+    trail = trail[:, ((children[trail[1:]] == 1) & (trail[1:] > 0)).all(axis=0)]
+    dim = height[trail[:_LONGEST_TAIL]] < _TAIL * np.median(height[trail[_LONGEST_TAIL:]], axis=0)
+    return ~np.isin(np.arange(len(parent)), trail[:_LONGEST_TAIL][np.logical_and.accumulate(dim)])
 
 
 def _worthwhile(parent: np.ndarray, gain: np.ndarray, branch_cost: np.ndarray) -> np.ndarray:

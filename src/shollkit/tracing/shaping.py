@@ -6,13 +6,14 @@ from shollkit.arbor import BASAL, SOMA, Arbor, Frame
 from shollkit.tracing.cells import Cells
 from shollkit.tracing.growth import Tree
 
+_SMOOTHING_ROUNDS = 4
 _EDGE_VOXELS = 4.0  # crests are lost this near the image's edge
 
 
 def shaped(tree: Tree, cells: Cells, frame: Frame, center: np.ndarray | None) -> Arbor:
     """The cell as one soma node, at `center` if the user gave one, and its dendrites."""
     points = cells.network.points[tree.point]
-    position = _smoothed(points.position, tree.parent, 4)
+    position = _smoothed(points.position, tree.parent, _SMOOTHING_ROUNDS)
     position[0] = tree.soma.center if center is None else np.where(np.isnan(center), tree.soma.center, center)
     radius = _smoothed(cells.field.unblurred(points.radius)[:, None], tree.parent, 8)[:, 0]
     radius[0] = tree.soma.radius
