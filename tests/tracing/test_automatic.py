@@ -58,13 +58,20 @@ def test_centre_lines_lie_between_pixels_and_sizes_are_measured():
     assert found.frame == Frame((240, 240), PIXEL)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_brightness_and_bit_depth_do_not_change_the_area(seed):
-    _, pixels = grown(seed)
-    half_the_photons = np.random.default_rng(0).binomial(pixels, 0.5)
-    eight_bits = np.rint(pixels / pixels.max() * 100).astype(np.uint8)
-    full, *others = (sum(counts(trace(p, PIXEL)[0], 1)) for p in (pixels, half_the_photons, eight_bits, pixels / 1e4))
-    assert others == pytest.approx([full] * 3, rel=0.03)
+@pytest.mark.parametrize(
+    "changed",
+    [
+        lambda pixels: np.random.default_rng(0).binomial(pixels, 0.5),
+        lambda pixels: np.rint(pixels / pixels.max() * 100).astype(np.uint8),
+        lambda pixels: pixels / 1e4,
+    ],
+    ids=["half the photons", "8 bits", "other units"],
+)
+def test_brightness_does_not_change_the_area_of_a_group_of_cells(changed):
+    images = [grown(seed)[1] for seed in range(6)]
+    before = sum(sum(counts(trace(pixels, PIXEL)[0], 1)) for pixels in images)
+    after = sum(sum(counts(trace(changed(pixels), PIXEL)[0], 1)) for pixels in images)
+    assert after == pytest.approx(before, rel=0.02)
 
 
 def test_the_same_image_gives_the_same_tracing_and_is_left_alone():

@@ -13,7 +13,6 @@ _LOOK_BACK = 8  # points that give a loose end its heading
 _SHARP = 1.0  # twice the sine of half a corner's turn: 60°
 # Per voxel of bridge: what any costs, and what one through darkness costs on top. Compare Network.worth.
 _LIT_COST, _DARK_COST = 0.3, 1.2
-_LIT = 0.7  # of the neurite's brightness
 _SAMPLES = np.linspace(0, 1, 12)[1:-1, None]
 
 
@@ -109,12 +108,12 @@ def gap_cost(
     span = goals - start
     share = (1 - radius / np.maximum(np.linalg.norm(span, axis=1), 1e-6)).clip(0.01)
     span = span * share[:, None]
-    darkness = darkness_between(field, start, start + span, network.points.height[tips])
+    darkness = darkness_between(field, start, start + span, network.thread[tips])
     cost = (_LIT_COST + _DARK_COST * darkness) * np.linalg.norm(span / field.voxel, axis=1) + 1e-6
     return cost, darkness * np.linalg.norm(span, axis=1)
 
 
 def darkness_between(field: Field, start: np.ndarray, end: np.ndarray, height: np.ndarray) -> np.ndarray:
-    """How dark straight lines are, from 0 if they are lit as a neurite of this height is, to 1."""
+    """How dark straight lines are, from 0 if they are lit to this height, to 1."""
     light = field.height(field.nearest_voxel(start[:, None] + _SAMPLES * (end - start)[:, None]))
-    return (1 - light / (_LIT * height[:, None])).clip(0, 1).mean(axis=1)
+    return (1 - light / height[:, None]).clip(0, 1).mean(axis=1)

@@ -51,7 +51,8 @@ def find_network(field: Field, crests: Crests, settings: Tracing) -> Network:
         require_at_most(int((worth > -1).sum()), _MOST_POINTS, "points on neurites", "crop the image to fewer cells")
         network = thin(crests[worth > -1], worth[worth > -1], field.voxel)
         if len(network.edges):
-            return bridged(network, field, settings.max_gap)
+            # Beads that the first round has strung together can afford the longer gaps in the second.
+            return bridged(bridged(network, field, settings.max_gap), field, settings.max_gap)
     raise InputError(NO_CELL)
 
 
@@ -72,7 +73,8 @@ def find_cells(
         somata = [marked] if marked and not marked.mass else choose(candidates, blobs, network, marked, nuclei is None)
         trees = grown(field, network, somata, settings)
         cable = np.array([tree.cable(network) for tree in trees])
-        enough = cable >= _least_cable(cable)
+        # Of a cell on the edge, most may be out of view.
+        enough = cable >= np.where([soma.is_cut for soma in somata], _LEAST_CABLE, _least_cable(cable))
         dropped = [soma for soma, kept in zip(somata, enough, strict=True) if not kept and soma is not marked]
         if not dropped:
             break

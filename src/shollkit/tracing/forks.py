@@ -11,7 +11,7 @@ from shollkit.tracing.growth import Tree
 from shollkit.tracing.skeleton import Network
 
 _NEAR, _FAR = 3, 12  # nodes along each branch, between which their spread is measured
-_CAUTION = 0.6  # branches curve, so they usually meet sooner than straight lines would
+_CAUTION = 0.75  # branches curve, so they usually meet sooner than straight lines would
 _MOST_BY_SHAPE = 16  # nodes
 _MOST_BY_LIGHT = 80  # nodes
 _BEFORE = 12  # nodes that show how bright the single parent is

@@ -33,6 +33,8 @@ class Stain:
 
     def highest(self, planes: np.ndarray) -> float:
         """The highest grey level in a stack."""
+        if self.weights is None and planes.dtype.kind != "f":
+            return float(self.grey(np.array([planes.min(), planes.max()])).max())
         return max(float(self.grey(plane).max()) for plane in planes)
 
 

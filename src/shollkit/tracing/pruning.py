@@ -7,7 +7,7 @@ from shollkit.tracing.growth import Tree
 from shollkit.tracing.skeleton import Network
 
 _BRANCH_COST = 6.5  # the evidence that a new branch needs; compare Network.worth
-_TAIL = 0.45  # of the brightness; a blurred neurite ends where it is at half
+_TAIL = 0.4  # of the brightness; a blurred neurite ends where it is at half
 _LONGEST_TAIL = 6  # nodes
 
 

@@ -27,7 +27,8 @@ def scored(arbor: Arbor, doubts: dict[str, float]) -> Arbor:
 def frame_doubts(arbor: Arbor) -> dict[str, float]:
     assert arbor.frame is not None
     touches = arbor.frame.touches(arbor.xyz)
-    return {LEAVES_IMAGE: 0.2 * touches[:, :2].any(), LEAVES_STACK: 0.1 * touches[:, 2:].any()}
+    soma_is_cut = arbor.frame.gaps(arbor.xyz[:1])[0, :2].min() < arbor.soma_radius
+    return {LEAVES_IMAGE: 0.2 * (touches[:, :2].any() or soma_is_cut), LEAVES_STACK: 0.1 * touches[:, 2:].any()}
 
 
 def tree_doubts(tree: Tree, cells: Cells) -> dict[str, float]:
@@ -47,7 +48,9 @@ def _share_on_doubtful_bridges(tree: Tree, cells: Cells) -> float:
     points = cells.network.points[tree.point]
     position = np.vstack([tree.soma.center, points.position[1:]])
     start = position[tree.parent]
-    darkness = darkness_between(cells.field, start, position, points.height)
+    stems = tree.parent == 0
+    start[stems] += (position[stems] - start[stems]) / np.maximum(tree.soma.distance(position[stems]), 1)[:, None]
+    darkness = darkness_between(cells.field, start, position, cells.network.thread[tree.point])
     doubtful = (tree.gap > 0) & (darkness * np.linalg.norm(position - start, axis=1) > _DOUBTFUL_GAP)
     return float(np.mean(sum_to_root(tree.parent, doubtful.astype(np.intp)) > 0))
 

@@ -12,7 +12,8 @@ from shollkit.tracing.crests import Crests
 
 _NEIGHBOURS = 2.3  # voxels between two points of one line
 _LEAST_COVER = 1.8  # voxels; a point this near to a line is part of it
-_LEAST_WORTH = 2.0  # of a loose piece
+_THREAD = 0.2  # of the typical neurite's height
+_LEAST_WORTH = 1.4  # of a loose piece
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,12 @@ class Network:
     def light(self) -> np.ndarray:
         """How much light each point's cross-section holds. That of two neurites side by side adds up."""
         return self.points.height * self.points.radius
+
+    @cached_property
+    def thread(self) -> np.ndarray:
+        """For each point, the height at which a way on from it counts as lit. A bead's thread is far dimmer than it."""
+        points = self.points
+        return np.minimum(0.7 * points.height, np.maximum(_THREAD * points.typical(points.height), 6 * points.noise))
 
     @cached_property
     def search(self) -> KDTree:

@@ -26,6 +26,7 @@ class Soma:
     depth: float  # µm, the radius along z
     brightness: float = 0.0
     mass: float = 0.0  # about the brightness times the radius squared
+    is_cut: bool = False  # by the side of the image
 
     def distance(self, positions: np.ndarray) -> np.ndarray:
         """How far the positions are from the centre, where the surface is at 1."""
@@ -130,7 +131,7 @@ class Blobs:
         center = self.field.position(np.array([z, *(summit * self.block + (self.block - 1) / 2)]))
         to_edge = min(y, x, len(mass) - 1 - y, mass.shape[1] - 1 - x) * self.pixel
         in_view = min(1, 0.5 + 0.5 * to_edge / radius)
-        return Soma(center, radius, depth, brightness, float(mass[y, x] / in_view))
+        return Soma(center, radius, depth, brightness, float(mass[y, x] / in_view), in_view < 1)
 
     def _radius_at(self, y: int, x: int) -> float | None:
         """The distance to half the brightness, or None if the blob has no edge."""
