@@ -210,3 +210,10 @@ def test_every_result_can_be_had_for_every_kind_of_design(scenario, settings):
         if isinstance(found, pd.DataFrame) and "p" in found:
             assert found["p"].dropna().between(0, 1).all(), name
     assert (result.per_radius["p"].isna() == (result.per_radius["note"] != "")).all()
+
+
+def test_a_table_with_no_crossings_has_no_tests_and_says_so():
+    result = analyze(simulated(images=(1, 2), radii=3).assign(intersections=0), "group", below="image")
+    assert result.modes.empty
+    assert result.overall["p"].isna().all()
+    assert "No radius could be tested: no cell reaches this radius." in result.warnings

@@ -6,9 +6,6 @@ from dataclasses import dataclass, fields
 from shollkit.errors import InputError
 from shollkit.settings.section import Section, setting
 
-# One name or several. Either way the setting holds a tuple once the section is built.
-Names = str | tuple[str, ...]
-
 
 def as_names(given: object) -> tuple[str, ...]:
     if given is None:
@@ -20,20 +17,30 @@ def as_names(given: object) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Design(Section):
-    group: Names = setting((), "The column to compare, such as genotype, or several for a factorial design.")
-    reference: Names = setting(
+    """Each setting takes one name or several, and holds a tuple once the section is built."""
+
+    group: str | tuple[str, ...] = setting(
+        (), "The column to compare, such as genotype, or several for a factorial design."
+    )
+    reference: str | tuple[str, ...] = setting(
         (),
         "The level that the others are compared with, such as WT, or one for each factor (sex=F also works). "
         "By default it is the level named like a control, else the first alphabetically.",
     )
-    within: Names = setting((), "Factors that vary inside an animal, such as hemisphere, layer, drug or time.")
-    animal: Names = setting(("animal",), "The column that names the animal, or several that name it together.")
-    covariates: Names = setting((), "Columns to adjust for: numbers such as age, or labels such as scorer.")
-    batches: Names = setting(
+    within: str | tuple[str, ...] = setting(
+        (), "Factors that vary inside an animal, such as hemisphere, layer, drug or time."
+    )
+    animal: str | tuple[str, ...] = setting(
+        ("animal",), "The column that names the animal, or several that name it together."
+    )
+    covariates: str | tuple[str, ...] = setting(
+        (), "Columns to adjust for: numbers such as age, or labels such as scorer."
+    )
+    batches: str | tuple[str, ...] = setting(
         (), "Columns to adjust for whose values are labels even if they are numbers, as batch 1, 2."
     )
-    above: Names = setting((), "Columns that group animals, outermost first: litter, cage or culture.")
-    below: Names = setting((), "Columns that group an animal's cells, outermost first: slice or image.")
+    above: str | tuple[str, ...] = setting((), "Columns that group animals, outermost first: litter, cage or culture.")
+    below: str | tuple[str, ...] = setting((), "Columns that group an animal's cells, outermost first: slice or image.")
     interactions: bool = setting(True, "With several factors, let each one's effect depend on the others.")
 
     def __post_init__(self) -> None:

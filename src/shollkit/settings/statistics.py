@@ -4,12 +4,8 @@ from dataclasses import dataclass, fields
 from typing import Literal, get_args, get_origin
 
 from shollkit.errors import InputError
-from shollkit.settings.design import Names, as_names
+from shollkit.settings.design import as_names
 from shollkit.settings.section import Section, require_positive, setting
-
-Transform = Literal["log1p", "none", "sqrt", "log"]
-Model = Literal["mixed", "two-stage", "poisson", "negative-binomial"]
-Correction = Literal["bh", "by", "bonferroni", "holm", "resel", "rft", "max", "cluster"]
 
 MOST_PERMUTATIONS = 1_000_000
 
@@ -17,12 +13,14 @@ MOST_PERMUTATIONS = 1_000_000
 @dataclass(frozen=True)
 class Statistics(Section):
     response: str = setting("intersections", "The column tested at each radius, such as intersections or cable.")
-    transform: Transform = setting("log1p", "The scale of the tests: log1p for ln(n + 1), none, sqrt or log.")
-    model: Model = setting(
+    transform: Literal["log1p", "none", "sqrt", "log"] = setting(
+        "log1p", "The scale of the tests: log1p for ln(n + 1), none, sqrt or log."
+    )
+    model: Literal["mixed", "two-stage", "poisson", "negative-binomial"] = setting(
         "mixed",
         "mixed for the nested model, two-stage to test animal means, or poisson or negative-binomial for counts.",
     )
-    correction: Correction = setting(
+    correction: Literal["bh", "by", "bonferroni", "holm", "resel", "rft", "max", "cluster"] = setting(
         "bh",
         "How q allows for testing many radii: bh (Benjamini–Hochberg), by (Benjamini–Yekutieli), bonferroni, holm, "
         "resel, rft (random field theory), or max or cluster by permuting animals.",
@@ -40,8 +38,10 @@ class Statistics(Section):
     split: float | None = setting(
         None, "The radius between proximal and distal, in µm. By default it halves the area under the mean profile."
     )
-    endpoints: Names = setting((), "More per-cell columns to test, beside the standard endpoints.")
-    log_endpoints: Names = setting((), "Endpoints to test as logarithms, with effects as ratios; 'all' for every one.")
+    endpoints: str | tuple[str, ...] = setting((), "More per-cell columns to test, beside the standard endpoints.")
+    log_endpoints: str | tuple[str, ...] = setting(
+        (), "Endpoints to test as logarithms, with effects as ratios; 'all' for every one."
+    )
     permutations: int = setting(10_000, "Relabellings for permutation tests. All are used when there are no more.")
     cluster_threshold: float = setting(0.05, "A cluster is a run of neighbouring radii with p below this.")
     seed: int = setting(0, "The seed for random relabellings.")

@@ -113,7 +113,7 @@ def _check_confounding(layout: Layout) -> None:
     constant = [j for j in range(columns.shape[1]) if not len(strays(columns[:, j], layout.unit))]
     by_unit = columns[one_of_each(layout.unit)][:, constant]
     freedom = 1 - (by_unit * np.linalg.pinv(by_unit).T).sum(axis=1)
-    if np.bincount(layout.variance_class[layout.unit_cell], freedom).min() < 0.25:
+    if not layout.can_estimate_variances(freedom):
         raise InputError(
             f"there are too few {layout.block_noun}s to adjust for {listing(earlier[1:])} and still see how they "
             "vary in each group; leave some of those columns out"

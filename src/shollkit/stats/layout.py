@@ -98,6 +98,12 @@ class Layout:
         """The sets of cells whose units may differ in variance. Each has at least two blocks."""
         return self.group if self.design.interactions else self.labels[self.design.factors[0]].codes
 
+    def can_estimate_variances(self, freedom: np.ndarray) -> np.ndarray:
+        """Whether the df that the fixed effects leave to the (..., units) come to about one for each variance class."""
+        classes = self.variance_class[self.unit_cell]
+        by_class = freedom @ (classes[:, None] == np.unique(classes))
+        return (by_class.min(axis=-1) >= 0.25) & (by_class.sum(axis=-1) >= by_class.shape[-1] - 0.5)
+
     def nesting(self, by_group: bool) -> Nesting:
         cells = self.unit_cell
         alike = np.zeros(len(cells), int)

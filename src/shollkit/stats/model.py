@@ -62,7 +62,8 @@ class Model:
         notes = np.full(len(usable), "", object)
         notes[~varies] = "every cell has the same value"
         if estimates is not None:
-            notes[np.flatnonzero(usable)[estimates.variances.sum(axis=1) < 1e-7]] = "nothing varies inside the groups"
+            own = estimates.variances[:, : self.nesting.membership.shape[1]].sum(axis=1) + estimates.variances[:, -1]
+            notes[np.flatnonzero(usable)[own < 1e-7]] = "nothing varies inside the groups"
         notes[~enough] = f"too few {self.layout.block_noun}s have values"
         return Fitted(self, summary, estimates, usable, notes, centre, scale)
 
@@ -84,14 +85,12 @@ class Model:
 
     def _has_replicates(self, summary: Summary) -> np.ndarray:
         present = summary.size > 0
-        if present.all() and self.settings.model != "two-stage":
+        if present.all() and not self.layout.covariates:
             return np.ones(len(present), bool)  # The design checks have seen to it.
-        classes = self.layout.variance_class[self.layout.unit_cell]
-        member = classes[:, None] == np.unique(classes)
         normal = summary.fixed.mT @ summary.fixed + summary.scatter[:, :-1, :-1]
         determined = np.linalg.matrix_rank(normal, hermitian=True, rtol=1e-10) == normal.shape[1]
         leverage = ((summary.fixed @ np.linalg.pinv(normal, hermitian=True)) * summary.fixed).sum(axis=2)
-        return determined & (((present - leverage) @ member).min(axis=1) >= 0.25)
+        return determined & self.layout.can_estimate_variances(present - leverage)
 
 
 def _replicate_weights(summary: Summary, parent: np.ndarray) -> np.ndarray:

@@ -75,6 +75,8 @@ class WholeProfile:
 
     def modes_table(self) -> pd.DataFrame:
         shares, _, scores = self._modes
+        if not len(shares):
+            return stacked([], ["term", "contrast", "mode", "variance_share", *EFFECT_COLUMNS, "q"])
         fitted, parts = self.model.fit(scores), []
         for term in self.model.layout.coding.terms:
             effects = fitted.test(term)

@@ -150,3 +150,14 @@ def test_the_joint_test_is_the_anova_with_greenhouse_and_geissers_df():
     assert [*test.statistic, *test.df_num, *test.df, *test.p] == pytest.approx(
         [f, df, 10 * df, stats.f.sf(f, df, 10 * df)]
     )
+
+
+def test_pairs_with_no_replicates_keep_their_level_and_their_df():
+    rng = np.random.default_rng(7)
+    block, side = np.divmod(np.delete(np.arange(15), [4, 9]), 3)
+    values = rng.normal(size=(600, 5))[:, block] + rng.normal(size=(600, len(block)))
+    summary = summary_of(values, np.arange(len(block)), side == 1, side == 2)
+    test = wald_test(fit_many(summary, Nesting(block, side, 0 * side)), np.eye(3)[1:2])
+    assert test.df.max() < len(block)
+    assert (test.p < 0.05).mean() < 0.065
+    assert test.p.min() > 1e-5

@@ -10,6 +10,7 @@ from shollkit.mixed.batched.likelihood import Fits, Likelihood
 _MOST_STEPS = 100
 _CONVERGED = 1e-10  # The deviance that a further Newton step would gain.
 _LEAST_RESIDUAL = 1e-8  # As a share of the response's variance. It keeps every covariance invertible.
+_LEAST_INSIDE_BLOCKS = 0.3  # As a share of the variance between the units of a block.
 
 
 def maximize(summary: Summary, nesting: Nesting) -> tuple[Fits, np.ndarray]:
@@ -68,19 +69,29 @@ def _starting_variances(summary: Summary, nesting: Nesting) -> tuple[np.ndarray,
     x, y = summary.fixed, summary.mean[..., None]
     normal = x.mT @ x + summary.scatter[:, :-1, :-1]
     hat = x @ np.linalg.inv(normal)
-    squares = (y - hat @ (x.mT @ y + summary.scatter[:, :-1, -1:]))[..., 0] ** 2
+    errors = (y - hat @ (x.mT @ y + summary.scatter[:, :-1, -1:]))[..., 0]
     freedom = present - (hat * x).sum(axis=2)
     residual = summary.scatter[:, -1, -1] / np.maximum(summary.scatter_df, 1)
     scale = residual + np.var(summary.mean, axis=1, where=present)
     noise = residual[:, None] * freedom / np.where(present, summary.size, 1)
 
     member = nesting.membership
-    between = np.maximum(squares - noise, -noise) @ member / np.maximum(freedom @ member, 1e-9)
+    between = np.maximum(errors**2 - noise, -noise) @ member / np.maximum(freedom @ member, 1e-9)
     start, least = np.zeros((2, len(scale), len(nesting.patterns) + 1))
     least[:, -1] = _LEAST_RESIDUAL * scale
+    if nesting.shape[1] > 1:
+        # With no replicates to hold it up, a class's variance inside blocks can fall to 0 and claim exact effects.
+        unreplicated = residual <= least[:, -1]
+        least[:, -1] += unreplicated * _LEAST_INSIDE_BLOCKS * _variance_inside_blocks(errors, present, nesting)
     start[:, : member.shape[1]] = between
     start[:, -1] = residual
     return np.maximum(start, least), least
+
+
+def _variance_inside_blocks(errors: np.ndarray, present: np.ndarray, nesting: Nesting) -> np.ndarray:
+    blocked, units = nesting.by_block(errors), nesting.by_block(present).sum(axis=2)
+    squares = (blocked**2).sum(axis=2) - blocked.sum(axis=2) ** 2 / np.maximum(units, 1)
+    return np.maximum(squares.sum(axis=1), 0) / np.maximum(units.sum(axis=1) - (units > 0).sum(axis=1), 1)
 
 
 def _newton_step(fits: Fits, held: np.ndarray, least: np.ndarray) -> np.ndarray:
