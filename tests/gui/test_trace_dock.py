@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 import tifffile
+from qtpy.QtCore import QPoint
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QScrollBar
 
 import shollkit
 from scripts.synthetic import render
-from scripts.user import RIGHT
+from scripts.user import LEFT, PLAIN, RIGHT
 from shollkit.arbor import APICAL, AXON
 from tests.gui.cells import FORK, FORKED, FORKED_COUNTS, LEFT_TIP, LOWER_TIP, SOMA_AT, UPPER_TIP, cell, counts
 
@@ -59,6 +62,8 @@ def test_drawing_by_hand_with_a_preview(user, forked_tiff):
     user.key("Esc")
     # From the soma again: the stem that both tips share must not be traced twice.
     user.click(SOMA_AT)
+    user.hover(LOWER_TIP)
+    assert (preview.data[:, 0, 1] * preview.scale[1]).min() > FORK[0] - 3
     user.click(LOWER_TIP)
     user.click(LOWER_TIP, RIGHT)
     user.click(LEFT_TIP)
@@ -138,7 +143,11 @@ def test_drawing_in_a_stack_finds_the_depth(user, view):
         user.viewer.dims.ndisplay = 3
         user.viewer.scene.camera.angles = (10, 25, 20)
     elif view == "one plane":
-        user.press(dock.all_planes)
+        slider = next(filter(QScrollBar.isVisible, user.window.centralWidget().findChildren(QScrollBar)))
+        at = slider.mapTo(user.window, QPoint(40, slider.height() // 2))
+        QTest.mouseMove(user.window.windowHandle(), at)
+        QTest.mouseClick(user.window.windowHandle(), LEFT, PLAIN, at)
+        assert not dock.all_planes.value
     pick_tool(user, "D")
     for point in sloping.xyz[[0, 2]]:
         user.viewer.dims.set_point(0, point[2] if view == "one plane" else 0)

@@ -9,7 +9,6 @@ from qtpy.QtWidgets import (
     QAbstractSpinBox,
     QComboBox,
     QHeaderView,
-    QLabel,
     QTabBar,
     QWidget,
 )
@@ -25,7 +24,7 @@ def close_dock(user, dock):
 
 
 @pytest.mark.parametrize("name", DOCKS)
-def test_every_control_has_a_tooltip_and_no_changing_label_takes_markup(user, name):
+def test_every_control_has_a_tooltip(user, name):
     dock = user.tab(name)
     kinds = (QAbstractButton, QAbstractSpinBox, QComboBox, QAbstractItemView)
 
@@ -36,7 +35,18 @@ def test_every_control_has_a_tooltip_and_no_changing_label_takes_markup(user, na
     controls = [widget for widget in dock.findChildren(kinds) if not is_part_of_another(widget)]
     assert len(controls) > 5
     assert [control for control in controls if not control.toolTip() and not isinstance(control, QHeaderView)] == []
-    assert all(isinstance(label, Text) or label.buddy() or label.text() for label in dock.findChildren(QLabel))
+
+
+def test_a_name_that_looks_like_markup_stays_text(user, tracings):
+    sheet = "file,animal,genotype\nwildtype/mouse1/neuron1.swc,a,<h1>x</h1>\n"
+    (tracings / "cells.csv").write_text(sheet)
+    (tracings / "study.toml").write_text('[design]\ngroup = "genotype"\n')
+    user.drop(tracings)
+    assert "<h1>x</h1>" in user.tab("Study").notes.toPlainText()
+    user.press(user.tab("Results").analyse)
+    user.wait()
+    assert "<\u200bh1>x" in user.notifications.pop()
+    assert Text("<h1>x").sizeHint().height() == Text("x").sizeHint().height()
 
 
 def test_closing_docks_and_deleting_layers_mid_run_and_fitting_the_screen_in_both_themes(user, tracings):

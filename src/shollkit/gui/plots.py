@@ -1,6 +1,7 @@
 """matplotlib figures in a dock, in the viewer's theme."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,16 @@ from napari.utils.theme import get_theme
 from shollkit.gui import shapes
 from shollkit.gui.controls import tip
 from shollkit.measure.spheres import CenteredCell
-from shollkit.report.figures.style import Theme, drawing, styled
+from shollkit.report.figures.style import DARK, PAPER, Theme, drawing, styled
 
 _CLICK_PIXELS = 10
 
 
 def theme_of(viewer: Viewer) -> Theme:
     colors = get_theme(viewer.theme)
-    return Theme(
-        ink=colors.text.as_hex(), paper=colors.background.as_hex(), faint=colors.secondary.as_hex(), type_size=8.5
-    )
+    base = DARK if sum(colors.background.as_rgb_tuple()[:3]) < 3 * 128 else PAPER
+    ink, paper, faint = (color.as_hex() for color in (colors.text, colors.background, colors.secondary))
+    return replace(base, ink=ink, paper=paper, faint=faint, type_size=8.5)
 
 
 class Canvas(FigureCanvasQTAgg):

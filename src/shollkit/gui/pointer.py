@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from qtpy.QtWidgets import QApplication, QScrollBar
 from superqt.utils import qthrottled
 
 from shollkit.errors import InputError
@@ -20,6 +21,7 @@ class Pointer:
     def __init__(self, stage: Stage, guarded: Callable[[Callable[[], Any]], None], owner: Any) -> None:
         self.stage, self._guarded = stage, guarded
         self.tool = Tool(stage)
+        self._canvas_area = owner.parent().centralWidget()
         # Says where the rings' centre is, if it can be dragged, and takes each new position.
         self.handle: tuple[Callable[[], np.ndarray | None], Callable[[np.ndarray], None]] | None = None
         self._preview_soon = qthrottled(
@@ -27,6 +29,7 @@ class Pointer:
         )
         stage.viewer.mouse_drag_callbacks.append(self._pressed)
         stage.viewer.mouse_move_callbacks.append(self._moved)
+        stage.viewer.dims.events.point.connect(self._slid)
         stage.changed.connect(self.let_go)
 
     def use(self, tool: Tool) -> None:
@@ -63,6 +66,16 @@ class Pointer:
                     self._guarded(lambda move=move: move(self.stage.sight(event).level_with(center) + grip))  # type: ignore[misc]
         finally:
             camera.mouse_pan = True
+
+    def _slid(self) -> None:
+        """Whoever moves the slider wants to see single planes. Layers that come and go move it too, but not by hand."""
+        stage, dims = self.stage, self.stage.viewer.dims
+        by_hand = QApplication.mouseButtons() and any(
+            bar.underMouse() for bar in self._canvas_area.findChildren(QScrollBar)
+        )
+        if by_hand and stage.all_planes and stage.is_deep and dims.last_used == dims.ndim - 3:
+            stage.show_all_planes(False)
+            stage.changed.emit()
 
     def _moved(self, viewer: Any, event: Any) -> None:
         if type(self.tool) is not Tool and not event.is_dragging:

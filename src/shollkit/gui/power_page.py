@@ -1,6 +1,5 @@
 """The Results dock's tab that plans the next study, with this one as its pilot."""
 
-
 import pandas as pd
 
 from shollkit.errors import InputError

@@ -11,7 +11,7 @@ import numpy as np
 from napari import Viewer
 from psygnal import EmitLoopError, Signal
 from qtpy.QtCore import QObject
-from qtpy.QtWidgets import QApplication, QScrollBar, QWidget
+from qtpy.QtWidgets import QApplication, QWidget
 
 from shollkit.arbor import Arbor
 from shollkit.errors import InputError, ShollkitError
@@ -66,7 +66,6 @@ class Session(QObject):
         self.review = Review(self.stage, self.jobs)
         self.review.saved.connect(self.outdate_results)
         self.drops = Drops(window, lambda paths: self.guarded(lambda: self.open(paths)))
-        viewer.dims.events.point.connect(self._plane_changed)
         window.destroyed.connect(self.jobs.cancel_all)
         QApplication.instance().aboutToQuit.connect(self.jobs.cancel_all)  # type: ignore[union-attr]
 
@@ -187,20 +186,6 @@ class Session(QObject):
             return tracer.call(partial(trace, center=center, settings=tracing), loaded, time_limit=limit)
 
         self.jobs.start("trace", "Tracing", work, done)
-
-    def _plane_changed(self) -> None:
-        """Whoever moves the slider wants to see single planes. Layers that come and go move it too."""
-        by_hand = QApplication.mouseButtons() and any(
-            bar.underMouse() for bar in self.window.centralWidget().findChildren(QScrollBar)
-        )
-        if (
-            by_hand
-            and self.stage.all_planes
-            and self.stage.is_deep
-            and self.viewer.dims.last_used == self.viewer.dims.ndim - 3
-        ):
-            self.stage.show_all_planes(False)
-            self.stage.changed.emit()
 
     def _open_files(self, paths: list[Path], reading: Reading) -> None:
         path, rest = paths[0], paths[1:]

@@ -11,8 +11,8 @@ from shollkit.gui.document import Document
 from shollkit.gui.image_layers import Placement
 
 # From Okabe and Ito's palette, which colour-blind readers tell apart. By SWC type: none, soma, axon, basal, apical.
-TYPE_COLORS = to_rgba_array(["#E69F00", "#E69F00", "#56B4E9", "#D55E00", "#CC79A7"])
-NEIGHBOUR, LEFT_OUT = to_rgba("#009E73"), to_rgba("#8c8c8c")
+TYPE_COLORS = to_rgba_array(["#D55E00", "#009E73", "#56B4E9", "#009E73", "#CC79A7"])
+NEIGHBOUR, LEFT_OUT = to_rgba("#0072B2"), to_rgba("#8c8c8c")
 RING, PICKED = to_rgba("#56B4E9", 0.55), to_rgba("#00E5FF")
 _COUNT_COLORS = colormaps["plasma"](np.linspace(0.2, 0.9, 64))  # without the ends, which vanish on black or white
 _CORNERS = 96

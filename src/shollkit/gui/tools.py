@@ -75,8 +75,12 @@ class Draw(Tool):
         if self.held is None and (spot := self._spot(sight)):
             return shapes.circles(spot.xyz, [sight.reach / 2])[0]
         start = self._start(sight)
-        path = None if start is None else self._path_to(start, sight)
-        return NOTHING if path is None else shapes.path_segments(path)
+        if start is None or (path := self._path_to(start, sight)) is None:
+            return NOTHING
+        grown = self._grown(start, path)
+        # Only what would be added: not the cable that the path runs along, nor the node that is made for its fork.
+        last = np.arange(len(self._cell(start)), len(grown))
+        return shapes.edge_segments(grown, last[(grown.xyz[last] == path[last - len(grown)]).all(axis=1)])
 
     def click(self, sight: Sight) -> None:
         start = self._start(sight)
@@ -87,8 +91,7 @@ class Draw(Tool):
         elif self.held is None and start.miss <= sight.reach:
             self.held = start
         elif (path := self._path_to(start, sight)) is not None:
-            pixel = self.stage.placement.scale[::-1] if self.stage.image_layer is not None else 1e-6
-            grown = edits.add_untraced(self._cell(start), path, _SAME_NEURITE_PIXELS * pixel)
+            grown = self._grown(start, path)
             if grown is not self._cell(start):
                 self._edit({start.cell: grown})
                 self._hold_last_node()
@@ -102,6 +105,10 @@ class Draw(Tool):
         has_image = self.stage.image_layer is not None
         end = clicked_point(self.stage.image(), sight) if has_image else sight.level_with(start.xyz)
         return None if end is None else self._path(start.xyz, end)
+
+    def _grown(self, start: Spot, path: np.ndarray) -> Arbor:
+        pixel = self.stage.placement.scale[::-1] if self.stage.image_layer is not None else 1e-6
+        return edits.add_untraced(self._cell(start), path, _SAME_NEURITE_PIXELS * pixel)
 
     def _hold_last_node(self) -> None:
         document = self.stage.document

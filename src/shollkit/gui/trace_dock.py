@@ -53,7 +53,9 @@ class TraceDock(Dock):
         self.trace_all = self.button(
             "Trace automatically", "Find and trace every cell, in place of this tracing.", self._trace, "G", main=True
         )
-        self.kind = Choice("The type that “Set type” gives. Axons are blue, basal red and apical pink.", _TYPES)
+        self.kind = Choice(
+            "The type that “Set type” gives. Axons are light blue, basal green, apical pink, and the rest red.", _TYPES
+        )
         self.kind.changed.connect(self.guarded(lambda: self.tools["Set type"].native.click()))
         self._make_tools()
         self.hint, self.summary = Text(), Text(bold=True)
