@@ -14,6 +14,7 @@ from shollkit.arbor import SOMA, Frame
 from shollkit.errors import InputError
 from shollkit.image import Image
 from shollkit.measure.profiles import profile
+from shollkit.settings.tracing import Tracing
 from shollkit.tracing.automatic import trace
 from tests.tracing.scenes import PIXEL, counts, disc, distances, grown, picture, profile_error, star
 
@@ -223,6 +224,17 @@ def test_thick_dendrites_give_one_line_each():
 
 def test_a_stack_of_one_plane_needs_no_z_step():
     assert counts(trace(picture(CROSS)[None], 0.5)[0]) == CROSS_COUNTS
+
+
+def test_settings_overrule_what_would_be_found():
+    pixels = picture(CROSS)
+    assert counts(trace(pixels, PIXEL, min_branch=12)[0]) == [3, 3, 2, 1]
+    assert counts(trace(pixels, PIXEL, settings=Tracing(neurite_width=2.5))[0]) == CROSS_COUNTS
+    for wrong in ({"polarity": "dark"}, {"min_soma_radius": 8}, {"sensitivity": 0.01}):
+        with pytest.raises(InputError, match="no cell"):
+            trace(pixels, PIXEL, **wrong)
+    pixels[:, 160:170] = pixels[:, 220:230]
+    assert [len(counts(trace(pixels, PIXEL, max_gap=gap)[0])) for gap in (1, 10)] == [3, 4]
 
 
 def test_a_clean_cell_has_no_flags():

@@ -1,6 +1,5 @@
 """Several cells in one image."""
 
-import numpy as np
 import pytest
 from scipy import ndimage
 

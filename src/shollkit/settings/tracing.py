@@ -6,16 +6,13 @@ from typing import Literal, get_args
 from shollkit.errors import InputError
 from shollkit.settings.section import Section, require_positive, setting
 
-Polarity = Literal["auto", "bright", "dark"]
-Content = Literal["auto", "grey", "mask", "labels"]
-
 
 @dataclass(frozen=True)
 class Tracing(Section):
-    polarity: Polarity = setting(
+    polarity: Literal["auto", "bright", "dark"] = setting(
         "auto", "Whether cells are 'bright' (fluorescence) or 'dark' (Golgi, DAB). By default the image decides."
     )
-    content: Content = setting(
+    content: Literal["auto", "grey", "mask", "labels"] = setting(
         "auto", "Whether pixels are 'grey' levels, a binary 'mask' or cell 'labels'. By default the image decides."
     )
     neurite_width: float | None = setting(
@@ -27,7 +24,8 @@ class Tracing(Section):
     min_soma_radius: float = setting(2.0, "The smallest radius of a cell body, in µm.")
 
     def __post_init__(self) -> None:
-        for name, choices in (("polarity", get_args(Polarity)), ("content", get_args(Content))):
+        for name in ("polarity", "content"):
+            choices = get_args(Tracing.__annotations__[name])
             if getattr(self, name) not in choices:
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
         for name in ("neurite_width", "sensitivity", "min_soma_radius"):

@@ -113,7 +113,7 @@ def _trace_stain(
         field, crests = at_neurite_scale(planes, stain.grey, spacing, settings.neurite_width)
     cells = find_cells(field, find_network(field, crests, settings), settings, center, nuclei)
 
-    arbors = []
+    arbors: list[Arbor] = []
     highest = stain.highest(planes)
     for tree in sorted(cells.trees, key=lambda tree: tuple(tree.soma.center[1:])):
         arbor = shaped(tree, cells, frame, center)

@@ -25,9 +25,9 @@ _MOST_WORTH, _MOST_SPECK_WORTH = 3.0, 1.5  # so that a bright speck cannot pay f
 _FAINTEST = 1 / 30  # of the typical neurite's contrast: the least that counts as a noise level
 _LEAST_CABLE = 5.0  # µm outside the soma
 _LEAST_CABLE_SHARE = 0.1  # of the typical cell's
-_MOST_ROUNDS = 4
-_MOST_LOOSE = 0.15
-_MOST_POINTS = 3_000_000  # about a metre of neurite
+_MOST_ROUNDS = 4  # of dropping debris and growing the rest again
+_MOST_LOOSE = 0.15  # of a mask's lines, before the user is told
+_MOST_POINTS = 3_000_000  # one or two metres of neurite
 
 NO_CELL = "no cell was found: nothing like a neurite stands out of the background. Check the channel and the pixel size"
 

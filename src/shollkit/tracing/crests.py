@@ -18,9 +18,8 @@ from shollkit.tracing.field import MARGIN, Field
 _FLAT_LEVELS, _STACK_LEVELS = (3.3, 1.6), (4.3, 2.2)
 _SPREAD_STEPS = 8
 _FLAT_TOP = 0.06  # a neighbour this much higher, as a share of the height, is still level
-_STEEPER_ACROSS = 1.0
-_SLENDER = 1.8
-_CHUNK = 4096
+_SLENDER = 1.8  # length over width
+_CHUNK = 4096  # voxels measured at once, to bound the memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,9 +118,10 @@ def _measure(field: Field, indices: np.ndarray) -> tuple[np.ndarray, ...]:
     steepness = (depth / (half_width * length))[across].min(axis=1)
     axis = steepness.argmax(axis=0)
     section = across[axis].T
+    # The deepest of many noisy dips is too deep. In a stack, needing it on eight sides makes up for that.
     contrast = np.minimum(depth[across].min(axis=1).max(axis=0) - noise * (0.5 if field.is_flat else 0), height)
     # The flank of a round thing is a crest too, but one that climbs faster than its sides fall.
-    is_crest = (steepness[axis, each] > _STEEPER_ACROSS * (slope / length)[axis, each]) & (contrast > 1.5 * noise)
+    is_crest = (steepness[axis, each] > (slope / length)[axis, each]) & (contrast > 1.5 * noise)
 
     off_centre = ((reach[0] - reach[1]) / 2)[section, each]
     shift = (off_centre[..., None] * lines[section]).mean(axis=0) * (1 if field.is_flat else 2)

@@ -4,6 +4,7 @@ They add and compare shifted views, which is several times faster than scipy.ndi
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -45,7 +46,7 @@ def block_means(plane: np.ndarray, block: Sequence[int]) -> np.ndarray:
     if any(after for _, after in short):
         plane = np.pad(plane, short, mode="edge")
     strips = plane.reshape(-1, rows, plane.shape[1]).sum(axis=1)
-    return sum(strips[:, shift::columns] for shift in range(columns)) / np.float32(rows * columns)
+    return reduce(np.add, (strips[:, shift::columns] for shift in range(columns))) / np.float32(rows * columns)
 
 
 def opening(plane: np.ndarray, reach: int) -> np.ndarray:

@@ -86,8 +86,8 @@ def find_content(image: Image) -> str:
         plane = np.nan_to_num(plane) if plane.dtype.kind == "f" else plane
         left, right = plane[:, :-1], plane[:, 1:]
         both, differ = (left != 0) & (right != 0), left != right
-        inside += np.count_nonzero(both)
-        contacts += np.count_nonzero(both & differ)
+        inside += int(np.count_nonzero(both))
+        contacts += int(np.count_nonzero(both & differ))
         values = np.union1d(values, np.append(right[differ], plane[:, 0]))
         if len(values) > 2 and contacts > max(1000, _MOST_LABEL_CONTACT * inside):
             return "grey"

@@ -70,4 +70,5 @@ def _tree(soma: Soma, stems: list[Stem], ownership: Ownership) -> Tree:
         for edge in pairwise(route + segments.points_from(end)[1:]):
             node = extend(node, edge[1], segments.gaps.get(edge, 0.0))
         waiting += [(child, node, segments.passages[end ^ 1][child].route) for child in ownership.children[end]]
-    return Tree(soma, *map(np.array, zip(*nodes, strict=True)))
+    points, parents, gaps = map(np.array, zip(*nodes, strict=True))
+    return Tree(soma, points, parents, gaps)

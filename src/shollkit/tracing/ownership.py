@@ -16,7 +16,7 @@ from shollkit.tracing.pairing import pair_ends
 from shollkit.tracing.segments import Segments, angle
 from shollkit.tracing.stems import Stem
 
-# Costs are roughly minus the log of how often real dendrites do such a thing.
+# The weights were chosen on rendered fields of reconstructed and of synthetic cells. None is critical to a factor of 2.
 _BEND_COST = 1.0  # per radian squared
 _FORK_BEND_COST = 0.6  # on top, at a fork
 _FORK_COST = 0.4

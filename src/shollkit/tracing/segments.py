@@ -76,7 +76,7 @@ class Segments:
         return chains
 
     def _is_spur(self, chain: list[int], stops: set[int], min_branch: float) -> bool:
-        """Whether a chain is a dead end too short to be a branch. Such were kept so far in case they led to a bridge."""
+        """Whether a chain is a dead end too short to be a branch. It was kept in case it led to a bridge."""
         tip, base = sorted((chain[0], chain[-1]), key=lambda point: len(self.network.neighbours[point]))
         dead_end = (
             len(self.network.neighbours[tip]) == 1 and tip not in stops and len(self.network.neighbours[base]) > 2
