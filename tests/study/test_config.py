@@ -1,6 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from shollkit import InputError
+from shollkit.settings.batch import Batch
+from shollkit.settings.rings import Rings
 from shollkit.study.config import read_settings, write_settings
 
 DESIGN = '[design]\ngroup = "genotype"\n'
@@ -34,6 +38,14 @@ def test_written_settings_read_back_the_same(read, tmp_path):
     settings = read(DESIGN + 'reference = "µ \\"q\\""\n[rings]\nstep = 2.5\nstart = "soma"\nneurites = ["axon"]')
     write_settings(settings, tmp_path / "copy.toml")
     assert read_settings(tmp_path / "copy.toml") == settings
+
+
+def test_changing_a_setting_keeps_the_files_comments(read, tmp_path):
+    settings = read(DESIGN + "[Rings]\n# as in the pilot\nStep = 5\nend = 80\nproject = true  # thin slices\n")
+    changed = replace(settings, rings=Rings(step=2.5, project=True), batch=Batch(60))
+    write_settings(changed, tmp_path / "study.toml")
+    assert read_settings(tmp_path / "study.toml") == changed
+    assert "# as in the pilot\nStep = 2.5\nproject = true  # thin slices" in (tmp_path / "study.toml").read_text()
 
 
 @pytest.mark.parametrize(

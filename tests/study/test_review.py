@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import shollkit
+from shollkit.study.file_work import FileWork
 from shollkit.study.review import ReviewedCell, review_path, save_review
-from shollkit.study.scoring import current_cells
+from shollkit.study.scoring import file_task
 from shollkit.study.study import open_study
 from tests.study.studies import SETTINGS, counts, image_study, star, star_study
 
@@ -18,7 +19,7 @@ def run(folder):
 
 def review_first_file(folder, change):
     study = open_study(folder)
-    (cell,) = current_cells(study, study.sources[0], folder / "results")
+    (cell,) = FileWork(file_task(study, study.sources[0], folder / "results")).cells
     save_review(folder, study.sources[0], [change(cell)])
     return review_path(folder, study.sources[0])
 

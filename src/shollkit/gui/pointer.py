@@ -13,7 +13,7 @@ from shollkit.gui.stage import Stage
 from shollkit.gui.tools import NOTHING, Tool
 from shollkit.tracing.picking import Sight
 
-LEFT, RIGHT = 1, 2
+LEFT = 1
 _STILL_PIXELS = 4
 
 

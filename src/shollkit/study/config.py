@@ -1,6 +1,7 @@
 """Reading and writing study.toml."""
 
 import tomllib
+from collections.abc import Iterable
 from dataclasses import fields
 from difflib import get_close_matches
 from functools import cache
@@ -8,7 +9,6 @@ from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
-import tomli_w
 from pydantic import TypeAdapter, ValidationError
 
 from shollkit.errors import InputError, naming
@@ -51,15 +51,11 @@ def parse_settings(document: dict[str, Any]) -> Settings:
         raise InputError(_explained(error.errors()[0])) from None
 
 
-def settings_toml(settings: Settings) -> str:
-    """The settings that differ from the defaults, as the text of a study.toml."""
-    sections = _adapter().dump_python(settings, mode="json", exclude_defaults=True, exclude_none=True)
-    return tomli_w.dumps({name: section for name, section in sections.items() if section})
-
-
 def first_settings_toml(group: str | None) -> str:
     """A study.toml to start from, with the usual next settings as comments."""
-    chosen = tomli_w.dumps({"group": group or "group"}).strip()
+    import tomlkit
+
+    chosen = tomlkit.dumps({"group": group or "group"}).strip()
     return f"""\
 [design]
 {chosen}  # the column of cells.csv to compare, or a list such as ["genotype", "sex"]
@@ -77,7 +73,29 @@ def first_settings_toml(group: str | None) -> str:
 
 
 def write_settings(settings: Settings, path: Path) -> None:
-    write_atomically(path, settings_toml(settings))
+    """Write the settings that differ from the defaults. In an existing file, comments and other lines are kept."""
+    import tomlkit
+
+    try:
+        before, document = _stated(read_settings(path)), tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+    except (InputError, FileNotFoundError):
+        before, document = {}, tomlkit.document()
+    after = _stated(settings)
+    for section, key in before | after:
+        if before.get((section, key)) != after.get((section, key)):
+            table = document.setdefault(_as_spelt(section, document), {})
+            if (section, key) in after:
+                table[_as_spelt(key, table)] = after[section, key]
+            else:
+                del table[_as_spelt(key, table)]
+    document.setdefault(_as_spelt("design", document), {})
+    write_atomically(path, tomlkit.dumps(document))
+
+
+def _stated(settings: Settings) -> dict[tuple[str, str], Any]:
+    """The values that differ from the defaults, by section and key."""
+    sections = _adapter().dump_python(settings, mode="json", exclude_defaults=True, exclude_none=True)
+    return {(name, key): value for name, section in sections.items() for key, value in section.items()}
 
 
 @cache
@@ -86,7 +104,15 @@ def _adapter() -> TypeAdapter[Settings]:
 
 
 def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
-    return {key.strip().lower().replace("-", "_"): value for key, value in table.items()}
+    return {_plain(key): value for key, value in table.items()}
+
+
+def _as_spelt(name: str, table: Iterable[str]) -> str:
+    return next((key for key in table if _plain(key) == name), name)
+
+
+def _plain(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
 
 
 def _with_lists(section: dict[str, Any], kind: type) -> dict[str, Any]:

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from shollkit.study.batch import Failed, Progress, run_all, worker_bytes
 from shollkit.study.cache import Cache
-from shollkit.study.file_work import FileTask, FileWork, ScoredFile, score_file
+from shollkit.study.file_work import FileTask, ScoredFile, score_file
 from shollkit.study.output import STATE_FOLDER
-from shollkit.study.review import ReviewedCell
 from shollkit.study.source import Source
 from shollkit.study.study import Study
 
@@ -35,11 +34,6 @@ def score_study(
         for row, outcome in zip(rows, outcomes, strict=True)
     }
     return [by_row.get(row) for row in range(len(study.sources))]
-
-
-def current_cells(study: Study, source: Source, out: Path) -> list[ReviewedCell]:
-    """A file's cells as a run would count them: as reviewed, or else as read or traced."""
-    return FileWork(file_task(study, source, out)).cells
 
 
 def file_task(study: Study, source: Source, out: Path) -> FileTask:
