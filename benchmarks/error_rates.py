@@ -5,10 +5,12 @@ python -m benchmarks.error_rates relabel TABLE [--studies 2000]
 """
 
 import argparse
+import math
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -55,7 +57,7 @@ DESIGNS = {
     "cut, rings dropped": (Scenario((6, 6), fields=(90, 150)), {"cut_rule": "drop-rings"}),
 }
 DESIGNS_FOR_OPTIONS = ["3 v 3", "5 v 5", "12 v 12", "2 cells against 20", "4 v 9, the 4 vary more", "3 groups"]
-DESIGNS_FOR_OPTIONS += ["within, some unpaired", "litters in groups"]
+DESIGNS_FOR_OPTIONS += ["within animal", "litters in groups"]
 OPTIONS = {
     "raw counts": {"transform": "none"},
     "square root": {"transform": "sqrt"},
@@ -174,16 +176,21 @@ def _study(part: str, name: str, rng: np.random.Generator) -> Callable[[], Findi
 
 
 def relabelled(path: str, studies: int, seed: int) -> Iterator[tuple[str, dict[str, float]]]:
-    """Deal a real study's animals into two groups at random, evenly and then one to two."""
+    """Deal a half, a third and a quarter of a real study's animals to one group: in every way, if those are few."""
     table, rng = shollkit.read_counts(path), np.random.default_rng(seed)
     animal, names = pd.factorize(table["animal"])
-    for size in (len(names) // 2, len(names) // 3):
+    for size in (len(names) // 2, round(len(names) / 3), round(len(names) / 4)):
+        if math.comb(len(names), size) <= studies:
+            deals = list(combinations(range(len(names)), size))
+        else:
+            deals = [tuple(np.flatnonzero(rng.permutation(len(names)) < size)) for _ in range(studies)]
+        study = partial(_next_deal, table, animal, iter(deals))
+        yield f"{size} v {len(names) - size}, {len(deals):,} labellings", rates(study, len(deals))
 
-        def study(size: int = size) -> Findings:
-            group = np.where(rng.permutation(len(names)) < size, "a", "b")[animal]
-            return default_findings(table.assign(group=group), {"group": "group"})
 
-        yield f"{size} v {len(names) - size}", rates(study, studies)
+def _next_deal(table: pd.DataFrame, animal: np.ndarray, deals: Iterator[tuple]) -> Findings:
+    group = np.where(np.isin(animal, next(deals)), "a", "b")
+    return default_findings(table.assign(group=group), {"group": "group"})
 
 
 def main() -> None:
