@@ -3,12 +3,14 @@
   python scripts/dev.py demo [FOLDER]    run the sample study, and print where the report is
   python scripts/dev.py test [PYTEST...] run the tests, those in a napari window and a browser included
   python scripts/dev.py lint             run ruff, mypy, import-linter and the plugin manifest's check
+  python scripts/dev.py wheel            run the sample study from a built wheel with no extra, outside the checkout
 """
 
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
@@ -86,8 +88,17 @@ def lint() -> None:
     call(PROGRAMS / "npe2", "validate", "--imports", "napari.yaml")
 
 
+def wheel() -> None:
+    install("--editable", ".")
+    with tempfile.TemporaryDirectory() as scratch:
+        call(PROGRAMS / "uv", "build", "--quiet", "--out-dir", scratch)
+        [built] = Path(scratch).glob("*.whl")
+        tool = (PROGRAMS / "uv", "tool", "run", "--quiet", "--isolated", "--constraints", ROOT / "constraints.txt")
+        call(*tool, "--python", sys.executable, "--directory", scratch, "--from", built, "shollkit", "demo", "demo")
+
+
 if __name__ == "__main__":
-    tasks = {"demo": demo, "test": test, "lint": lint}
+    tasks = {"demo": demo, "test": test, "lint": lint, "wheel": wheel}
     if len(sys.argv) < 2 or sys.argv[1] not in tasks:
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036

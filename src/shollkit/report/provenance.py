@@ -12,7 +12,7 @@ from shollkit.stats.analysis import Analysis
 
 RUN_FORMAT = 1
 # The libraries that a number can depend on.
-_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-image", "numba", "tifffile", "matplotlib")
+_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "tifffile", "matplotlib")
 
 
 def run_json(analysis: Analysis, run: RunRecord) -> str:
