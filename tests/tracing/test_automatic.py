@@ -222,6 +222,13 @@ def test_thick_dendrites_give_one_line_each():
     assert counts(trace(pixels, PIXEL)[0])[1:] == CROSS_COUNTS[1:]
 
 
+@pytest.mark.parametrize("radius", [2.5, 10, 19])
+def test_somata_of_any_size_are_centred(radius):
+    (found,) = trace(picture(star((60, 60), (105, 60), (30, 20), radius=radius)), PIXEL)
+    assert found.center == pytest.approx([60, 60, 0], abs=0.5)
+    assert found.soma_radius == pytest.approx(radius, rel=0.15)
+
+
 def test_a_stack_of_one_plane_needs_no_z_step():
     assert counts(trace(picture(CROSS)[None], 0.5)[0]) == CROSS_COUNTS
 

@@ -10,7 +10,6 @@ from shollkit.tracing.field import Field
 from shollkit.tracing.filters import block_means, eroded, opening
 
 _LARGEST_RADIUS = 25.0  # µm
-_FULL_RADIUS = 10.0  # µm; a blob gains no mass by being wider still, or a patch of haze would outweigh a soma
 _CLEAR = 4.0  # noise levels by which the whole of a soma stands out
 _SOLID = 0.2  # at the least radius, a soma keeps this share of its brightness; a bead does not
 _SOFTEST_EDGE = 7.0  # µm from three quarters of the brightness to a quarter; haze fades more slowly
@@ -60,12 +59,12 @@ class Blobs:
         # Wearing the image down a pixel at a time, and adding up what is left, weighs each grey level by its distance
         # from the edge. So the peak is in the middle even of a flat or saturated soma.
         worn, mass = self.cores, self.cores * (self.least_steps + 0.5) ** 2
-        for step in range(self.least_steps, round(_FULL_RADIUS / self.pixel)):
+        for step in range(self.least_steps, round(_LARGEST_RADIUS / self.pixel)):
             worn = eroded(worn, step)
             mass += 2 * (step + 1) * worn.clip(0)
         mass = ndimage.gaussian_filter(mass, 1, mode="constant") * self.pixel**2
         peaks = np.argwhere((mass == ndimage.maximum_filter(mass, 3)) & (self.cores > self.floor))
-        peaks = peaks[mass[tuple(peaks.T)] > 0.02 * mass.max()]
+        peaks = peaks[mass[tuple(peaks.T)] > 0.005 * mass.max()]
 
         blobs: list[Soma] = []
         free = np.ones(len(peaks), bool)
