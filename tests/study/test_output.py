@@ -45,6 +45,12 @@ def test_a_move_that_was_cut_short_is_finished_by_the_next_run(tmp_path, monkeyp
         assert visible(tmp_path) == {"a.csv": "new", "b.csv": "new"}
 
 
+def test_a_file_is_no_results_folder(tmp_path):
+    (tmp_path / "out.csv").write_text("mine")
+    with pytest.raises(InputError, match="name a folder"):
+        write(tmp_path / "out.csv", {})
+
+
 def test_two_runs_do_not_share_a_folder(tmp_path):
     with replacing(tmp_path), pytest.raises(InputError, match="another run"):
         write(tmp_path, {"a.csv": "second"})

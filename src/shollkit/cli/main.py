@@ -1,5 +1,6 @@
 """The command's entry point: its subcommands, and errors turned into exit statuses."""
 
+import errno
 import io
 import sys
 
@@ -50,5 +51,15 @@ def main() -> None:
     try:
         app()
     except (ShollkitError, OSError, MemoryError) as error:
-        tell(f"Error: {error}" if str(error) else "Error: there is not enough memory")
+        tell(f"Error: {_in_words(error)}")
         sys.exit(BAD_INPUT)
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "there is not enough memory for this"
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return "the disk is full. Earlier results are unchanged; free some space, and run this again"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)

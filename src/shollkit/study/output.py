@@ -21,6 +21,8 @@ def replacing(out: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
 
     Other files in `out` are kept, and `inputs` are never overwritten.
     """
+    if out.is_file():
+        raise InputError(f"{out}: this is a file; name a folder for the results")
     state = out / STATE_FOLDER
     state.mkdir(parents=True, exist_ok=True)
     staging, ready = state / "staging", state / "ready"
