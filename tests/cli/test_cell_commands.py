@@ -43,6 +43,7 @@ def test_one_bad_file_among_good_ones_gives_status_1(command, tmp_path):
         (["profile", "a.swc", "--start", "edge"], "soma"),
         (["profile", "a.swc", "--neurites", "twig"], "twig"),
         (["profile", "plain.tif"], "pixel size"),
+        (["profile", "plain.tif", "--polarity", "grey"], "polarity"),
         (["trace", "a.swc", "-o", "out"], "a.swc"),
         (["run", "."], "shollkit init"),
         (["run", "a.swc"], "study.toml"),
@@ -68,6 +69,13 @@ def test_trace_writes_the_cells_that_profile_counts(command, tmp_path):
 
     shutil.copy(tmp_path / "out/cell-2.swc", tmp_path / "out/cell.swc")
     assert "--overwrite" in command("trace", "a/cell.tif", "-o", "out", cwd=tmp_path).stderr
+
+
+def test_tracing_settings_reach_the_tracer(command, tmp_path):
+    write_image(tmp_path / "cell.tif", seed=0)
+    command("trace", "cell.tif", "-o", "out", "--min-branch", 20, cwd=tmp_path)
+    (with_twigs,) = shollkit.trace(shollkit.read_image(tmp_path / "cell.tif"))
+    assert len(shollkit.read(tmp_path / "out/cell.swc")[0]) < len(with_twigs)
 
 
 def test_init_drafts_a_study_that_runs_and_never_replaces_it(command, tmp_path):

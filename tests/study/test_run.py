@@ -133,6 +133,11 @@ def test_only_what_changed_is_traced_again(images):
     assert run(images).traced == 1
 
 
+def test_picking_types_in_automatic_tracings_comes_with_a_note(images):
+    append(images / "study.toml", '[rings]\nneurites = "dendrite"\n')
+    assert any("the axon too" in note for note in run(images).notes)
+
+
 def test_written_tracings_give_the_studys_counts(images):
     (arbor,) = shollkit.read(images / "results/tracings/KO/m4/c0.swc")
     assert shollkit.profile(arbor)["intersections"].tolist() == np.trim_zeros(counts(run(images), "m4", "c0"), "b")

@@ -5,8 +5,10 @@ from typing import Annotated, Any
 import typer
 
 from shollkit.errors import InputError
+from shollkit.settings.picking import section_of
 from shollkit.settings.reading import Reading
 from shollkit.settings.section import Section
+from shollkit.settings.tracing import Tracing
 
 
 def option(section: type[Section], name: str, metavar: str | None = None) -> Any:
@@ -30,6 +32,19 @@ Time = Annotated[int | None, option(Reading, "time", "N")]
 Axes = Annotated[str | None, option(Reading, "axes", "LETTERS")]
 Scale = Annotated[str | None, option(Reading, "scale", "X[,Y[,Z]]")]
 Shrinkage = Annotated[str | None, option(Reading, "shrinkage", "X[,Y[,Z]]")]
+Polarity = Annotated[str, option(Tracing, "polarity", "NAME")]
+Content = Annotated[str, option(Tracing, "content", "NAME")]
+NeuriteWidth = Annotated[float | None, option(Tracing, "neurite_width", "UM")]
+Sensitivity = Annotated[float, option(Tracing, "sensitivity", "N")]
+MinBranch = Annotated[float, option(Tracing, "min_branch", "UM")]
+MaxGap = Annotated[float, option(Tracing, "max_gap", "UM")]
+MinSomaRadius = Annotated[float, option(Tracing, "min_soma_radius", "UM")]
+
+
+def reading_of(chosen: dict[str, Any]) -> Reading:
+    """The settings for reading, from a command's arguments by name."""
+    lengths = {name: numbers(chosen.get(name)) for name in ("pixel_size", "scale", "shrinkage")}
+    return section_of(Reading, chosen | lengths)
 
 
 def names(text: str | None) -> tuple[str, ...]:

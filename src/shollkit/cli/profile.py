@@ -13,8 +13,9 @@ from shollkit.cli.console import tell, tell_about
 from shollkit.cli.options import names, numbers, option
 from shollkit.errors import InputError
 from shollkit.settings.masks import MaskCount, Masks
-from shollkit.settings.reading import Reading
+from shollkit.settings.picking import section_of
 from shollkit.settings.rings import Rings
+from shollkit.settings.tracing import Tracing
 
 if TYPE_CHECKING:
     from shollkit.arbor import Arbor
@@ -38,6 +39,13 @@ def profile(
     axes: options.Axes = None,
     scale: options.Scale = None,
     shrinkage: options.Shrinkage = None,
+    polarity: options.Polarity = Tracing.polarity,
+    content: options.Content = Tracing.content,
+    neurite_width: options.NeuriteWidth = None,
+    sensitivity: options.Sensitivity = Tracing.sensitivity,
+    min_branch: options.MinBranch = Tracing.min_branch,
+    max_gap: options.MaxGap = Tracing.max_gap,
+    min_soma_radius: options.MinSomaRadius = Tracing.min_soma_radius,
     jobs: options.Jobs = None,
 ) -> None:
     """Print each cell's Sholl profile as CSV.
@@ -50,18 +58,20 @@ def profile(
       shollkit profile cell.swc --step 5 --neurites basal,apical
       shollkit profile neuron.tif --pixel-size 0.46 --center 120,85 > profile.csv
     """
+    reading, tracing = options.reading_of(locals()), section_of(Tracing, locals())
+
     from shollkit.cli.each_file import each_file
     from shollkit.io.spreadsheet_text import guarded
+    from shollkit.study.source import ALL_DENDRITES
 
     rings = Rings(step, _start(start), end, names(neurites), project)
-    reading = Reading(
-        numbers(pixel_size), channel, nuclear_channel, series, time, axes, numbers(scale), numbers(shrinkage)
-    )
     output, header = csv.writer(sys.stdout, lineterminator="\n"), ["file", "cell", "radius", "intersections", "cut"]
-    for source, cells in each_file(partial(_profiles, rings, count), files, reading, numbers(center), jobs):
+    for source, cells in each_file(partial(_profiles, tracing, rings, count), files, reading, numbers(center), jobs):
         if header:
             output.writerow(header)
             header = []
+        if rings.neurites and source.is_image:
+            tell(f"Note: {source.file}: {ALL_DENDRITES}")
         for arbor, rows in cells:
             tell_about(source.file, arbor)
             if not rows:
@@ -78,11 +88,13 @@ def _start(text: str | None) -> Any:
         raise InputError(f"--start takes a radius in µm, or soma, not {text!r}") from None
 
 
-def _profiles(rings: Rings, count: MaskCount, source: "Source") -> list[tuple["Arbor", list[tuple[str, int, bool]]]]:
+def _profiles(
+    tracing: Tracing, rings: Rings, count: MaskCount, source: "Source"
+) -> list[tuple["Arbor", list[tuple[str, int, bool]]]]:
     """Each cell of a file, with its rows."""
     from shollkit.measure.spheres import CenteredCell
 
-    arbors, profiles = source.cells(), []
+    arbors, profiles = source.cells(tracing), []
     for arbor in arbors:
         cell = CenteredCell(arbor, rings, source.center)
         if count == "tracing":

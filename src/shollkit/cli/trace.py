@@ -10,7 +10,7 @@ from shollkit.cli import options
 from shollkit.cli.console import tell_about
 from shollkit.cli.options import numbers
 from shollkit.errors import InputError
-from shollkit.settings.reading import Reading
+from shollkit.settings.picking import section_of
 from shollkit.settings.tracing import Tracing
 
 if TYPE_CHECKING:
@@ -29,6 +29,13 @@ def trace(
     time: options.Time = None,
     axes: options.Axes = None,
     shrinkage: options.Shrinkage = None,
+    polarity: options.Polarity = Tracing.polarity,
+    content: options.Content = Tracing.content,
+    neurite_width: options.NeuriteWidth = None,
+    sensitivity: options.Sensitivity = Tracing.sensitivity,
+    min_branch: options.MinBranch = Tracing.min_branch,
+    max_gap: options.MaxGap = Tracing.max_gap,
+    min_soma_radius: options.MinSomaRadius = Tracing.min_soma_radius,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace other tracings of the same name.")] = False,
     jobs: options.Jobs = None,
 ) -> None:
@@ -42,19 +49,20 @@ def trace(
       shollkit trace images/*.tif -o tracings
       shollkit trace field.czi -o tracings --channel GFP --center 120,85,12
     """
+    reading, tracing = options.reading_of(locals()), section_of(Tracing, locals())
+
     from shollkit.cli.each_file import each_file
     from shollkit.io.atomic import write_atomically
     from shollkit.io.swc import swc_text
     from shollkit.study.file_names import FileNames
 
-    reading = Reading(numbers(pixel_size), channel, nuclear_channel, series, time, axes, shrinkage=numbers(shrinkage))
     names = FileNames()
-    for source, arbors in each_file(partial(_traced, Tracing()), images, reading, numbers(center), jobs):
+    for source, arbors in each_file(partial(_traced, tracing), images, reading, numbers(center), jobs):
         for arbor in arbors:
-            path, content = out / f"{names.new(arbor.name)}.swc", swc_text(arbor).encode()
-            if not overwrite and path.exists() and path.read_bytes() != content:
+            path, swc = out / f"{names.new(arbor.name)}.swc", swc_text(arbor).encode()
+            if not overwrite and path.exists() and path.read_bytes() != swc:
                 raise InputError(f"{path} holds another tracing; choose another folder, or add --overwrite")
-            write_atomically(path, content)
+            write_atomically(path, swc)
             tell_about(source.file, arbor)
             print(path)
 

@@ -23,7 +23,7 @@ from shollkit.settings.measures import Measures
 from shollkit.settings.study import Settings
 from shollkit.study.cache import Cache
 from shollkit.study.review import ReviewedCell, Verdict, load_review, review_path
-from shollkit.study.source import Source, require_inside
+from shollkit.study.source import ALL_DENDRITES, Source, require_inside
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,10 @@ class FileWork:
     def _measure(self) -> dict[str, Any]:
         cells = [asdict(self._scored(cell)) for cell in self.cells]
         notes = [note for cell in self.cells for note in cell.arbor.notes]
-        notes += self._image_facts["notes"] if self.source.is_image else []
+        if self.source.is_image:
+            notes += self._image_facts["notes"]
+            if self.settings.rings.neurites and not all(cell.edited for cell in self.cells):
+                notes.append(ALL_DENDRITES)
         return {"cells": cells, "notes": list(dict.fromkeys(notes))}
 
     def _scored(self, cell: ReviewedCell) -> ScoredCell:

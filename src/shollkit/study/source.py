@@ -2,7 +2,7 @@
 
 import hashlib
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,9 @@ from shollkit.io.formats import kind_of, source_files
 from shollkit.io.reconstructions import read
 from shollkit.settings.reading import Reading
 from shollkit.settings.tracing import Tracing
+
+# For whoever narrows an automatic tracing to some types of neurite.
+ALL_DENDRITES = "Automatic tracing takes every neurite for a basal dendrite, the axon too; set the types in napari."
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,8 @@ class Source:
                 image.spacing()  # refuse an unknown pixel size before the tracer is loaded
                 from shollkit.tracing.automatic import trace
 
-                return trace(image, center=self.center, settings=tracing)
+                first, *others = trace(image, center=self.center, settings=tracing)
+                return [replace(first, notes=(*image.notes, *first.notes)), *others]
             cells = read(self.path, self.reading)
         if self.center is None:
             return cells
