@@ -1,14 +1,21 @@
-"""The statistics beside a statsmodels fit at each radius, and the permutations and a large study against the clock."""
+"""The statistics beside a statsmodels or R fit at each radius, and the permutations and a large study against the clock."""
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import shollkit
 from benchmarks.harness import Row, seconds
+from benchmarks.models import in_r
 from benchmarks.simulated import Scenario
+
+ONE_MODEL_PER_RADIUS_IN_R = """
+for (rows in split(d, d$radius))
+  if (sd(rows$intersections) > 0) summary(lmer(log1p(intersections) ~ group + (1 | animal), rows))
+"""
 
 
 def one_model_per_radius(table: pd.DataFrame) -> None:
@@ -31,13 +38,10 @@ def rows(scale: int) -> Iterator[Row]:
     rng = np.random.default_rng(0)
     for animals, cells in ((5, (2, 9)), (14, (15, 45))):
         table = Scenario((animals, animals), ((cells[0] * scale, cells[1] * scale),)).table(rng)
-        yield Row(
-            f"mixed models at 18 radii, {len(table) // 18:,} cells",
-            seconds(lambda table=table: shollkit.analyze(table, "group").per_radius, repeats=10),
-            "statsmodels",
-            seconds(lambda table=table: one_model_per_radius(table), repeats=2),
-            target=50,
-        )
+        work = f"mixed models at 18 radii, {len(table) // 18:,} cells"
+        ours = seconds(lambda table=table: shollkit.analyze(table, "group").per_radius, repeats=10)
+        yield Row(work, ours, "statsmodels", seconds(partial(one_model_per_radius, table), repeats=2), target=50)
+        yield Row(work, ours, "lmerTest", in_r(table, "lmerTest", ONE_MODEL_PER_RADIUS_IN_R), target=50)
 
     table = Scenario((11, 11), ((3 * scale, 3 * scale),)).table(rng)
     permuting = seconds(lambda: shollkit.analyze(table, "group", correction="max").per_radius)

@@ -13,7 +13,8 @@ from shollkit.settings.rings import Rings
 # A point this close to a sphere, relatively, is outside it.
 ON_SPHERE = 1e-9
 MAX_RINGS = 100_000
-_BLOCK = 8192
+_BLOCK = 15_000
+_TINY = np.finfo(float).tiny
 
 Point = Sequence[float] | np.ndarray
 
@@ -60,8 +61,10 @@ class CenteredCell:
     @cached_property
     def reach(self) -> float:
         """The distance of the farthest counted point."""
-        ends = (nodes[block] for block in _blocks(len(self.child)) for nodes in (self.child, self.parent))
-        return float(np.sqrt(max(self.distance2.take(nodes).max(initial=0) for nodes in ends)))
+        farthest = self.distance2.argmax()
+        # Nearly always the farthest node of all is a counted tip, and nothing else needs looking at.
+        ends = [farthest] if farthest in self.child else np.append(self.child, self.parent)
+        return float(np.sqrt(self.distance2[ends].max(initial=0)))
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -141,7 +144,7 @@ class CenteredCell:
     def _nearest2(self, parent2: np.ndarray, child2: np.ndarray, length: np.ndarray) -> np.ndarray:
         """The squared distance of each edge's nearest point, from those of its ends."""
         # By the law of cosines: how far along the edge, from its nearer end, the foot of the perpendicular lies.
-        to_foot = np.maximum(length**2 - np.abs(parent2 - child2), 0) / (2 * length + np.finfo(float).tiny)
+        to_foot = np.maximum(length**2 - np.abs(parent2 - child2), 0) / (2 * length + _TINY)
         return np.minimum(parent2, child2) - to_foot**2
 
 

@@ -7,7 +7,6 @@ import shutil
 import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from pathlib import PureWindowsPath
 from typing import Any, Literal
 
 from shollkit.errors import InputError
@@ -16,6 +15,7 @@ from shollkit.service.database import Database
 from shollkit.service.workspace import RESULTS, Workspace
 from shollkit.settings.service import GB, Service
 from shollkit.study.archive import TooLarge, size_text
+from shollkit.study.file_names import is_windows_device
 
 # Users see neither a job that is still `arriving` nor one that is `deleted`.
 State = Literal["arriving", "queued", "running", "done", "failed", "cancelled", "deleted"]
@@ -60,7 +60,7 @@ class Job:
     def file_name(self) -> str:
         """The job's name, made safe for a file or folder on any system."""
         name = re.sub(r"[^\w -]+", "_", self.name)[:50].strip(" _-")
-        return name if name and name.casefold() != RESULTS and not PureWindowsPath(name).is_reserved() else "study"
+        return name if name and name.casefold() != RESULTS and not is_windows_device(name) else "study"
 
 
 class Jobs:

@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, Any
 
 from shollkit.errors import InputError, naming
+from shollkit.study.file_names import is_windows_device
 
 Progress = Callable[[int, int], None]
 
@@ -102,7 +103,7 @@ def plain_name(name: str) -> str:
 
 
 def _is_special_on_windows(part: str) -> bool:
-    return ":" in part or part != part.rstrip(". ") or PureWindowsPath(part).is_reserved()
+    return ":" in part or part != part.rstrip(". ") or is_windows_device(part)
 
 
 def is_clutter(name: str) -> bool:

@@ -1,5 +1,14 @@
 """Names for files that are written together."""
 
+import re
+
+_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[1-9¹²³]) *(\..*)?", re.IGNORECASE)
+
+
+def is_windows_device(name: str) -> bool:
+    """Whether Windows would take this file name for a device, as it does NUL and aux.txt."""
+    return _DEVICE.fullmatch(name) is not None
+
 
 class FileNames:
     """Hands out relative paths that are valid on every system, and distinct even where letter case is ignored."""
@@ -19,4 +28,5 @@ class FileNames:
 
 def _plain(name: str) -> str:
     letters = ("_" if letter in '<>:"/\\|?*' or not letter.isprintable() else letter for letter in name)
-    return "".join(letters).strip(".") or "_"
+    plain = "".join(letters).strip(".")
+    return f"_{plain}" if not plain or is_windows_device(plain) else plain
