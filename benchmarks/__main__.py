@@ -3,11 +3,12 @@
 import argparse
 import pkgutil
 import sys
+from contextlib import redirect_stdout
 from importlib import import_module
 
 import benchmarks
 
-NOT_TIMINGS = {"__main__", "harness", "inputs", "error_rates"}
+NOT_TIMINGS = {"__main__", "harness", "inputs", "error_rates", "refit", "simulated"}
 
 
 def main() -> None:
@@ -18,11 +19,12 @@ def main() -> None:
     options = parser.parse_args()
 
     print("| work | shollkit | peer | ratio | target |\n| --- | --- | --- | --- | --- |")
-    missed = False
-    for topic in options.topics:
-        for row in getattr(import_module(f"benchmarks.{topic}"), "rows", lambda _: ())(options.scale):
-            print(row, flush=True)
-            missed |= not row.holds
+    table, missed = sys.stdout, False
+    with redirect_stdout(sys.stderr):  # what the peers and napari print stays out of the table
+        for topic in options.topics:
+            for row in import_module(f"benchmarks.{topic}").rows(options.scale):
+                print(row, file=table, flush=True)
+                missed |= not row.holds
     sys.exit(missed)
 
 

@@ -1,9 +1,9 @@
 """Set shollkit up in .venv/ with nothing but Python, then use it.
 
-  python scripts/dev.py demo [FOLDER]    run the sample study, and print where the report is
-  python scripts/dev.py test [PYTEST...] run the tests, those in a napari window and a browser included
-  python scripts/dev.py lint             run ruff, mypy, import-linter and the plugin manifest's check
-  python scripts/dev.py wheel            run the sample study from a built wheel with no extra, outside the checkout
+python scripts/dev.py demo [FOLDER]    run the sample study, and print where the report is
+python scripts/dev.py test [PYTEST...] run the tests, those in a napari window and a browser included
+python scripts/dev.py lint             run ruff, mypy, import-linter and the plugin manifest's check
+python scripts/dev.py wheel            run the sample study from a built wheel with no extra, outside the checkout
 """
 
 import os
