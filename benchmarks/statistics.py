@@ -1,4 +1,4 @@
-"""The statistics beside a statsmodels or R fit at each radius, and the permutations and a large study against the clock."""
+"""The statistics beside a statsmodels or R fit at each radius; permutations and a large study against the clock."""
 
 import warnings
 from collections.abc import Iterator

@@ -11,7 +11,7 @@ GB = 10**9
 
 @dataclass(frozen=True)
 class Service(Section):
-    data: Path = setting(Path("~/shollkit-service"), "The folder for the service's database and jobs.")  # noqa: RUF009
+    data: Path = setting(Path("~/shollkit-service"), "The folder for the service's database and jobs.")
     host: str = setting("127.0.0.1", "The address to listen on. The default answers this machine alone.")
     port: int = setting(8000, "The port to listen on; 0 picks a free one.")
     scheduler: str | None = setting(None, "Send the files to Dask: a scheduler's address, or slurm, pbs or sge.")
