@@ -1,7 +1,10 @@
+import errno
+import os
 import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -70,6 +73,26 @@ def test_bad_and_missing_files_are_listed_and_the_rest_are_done(stars, command):
         assert expected in done.stderr
     assert len(pd.read_csv(stars / "results/metrics.csv")) == 10
     assert str(stars) not in (stars / "results/run.json").read_text(encoding="utf-8")
+
+
+def test_a_file_that_may_not_be_read_is_bad_input_not_a_system_failure(stars, monkeypatch):
+    source = open_study(stars).sources[0]
+
+    def refuse(*_):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    monkeypatch.setattr(Path, "open", refuse)
+    with pytest.raises(InputError, match=r"c0\.swc: it cannot be read \(Permission denied"):
+        source.digest()
+
+
+if os.name == "posix":  # making links on Windows needs a privilege
+
+    def test_a_link_that_leads_nowhere_fails_alone(stars):
+        for name, target in (("WT/m0/c0.swc", "gone.swc"), ("KO/m3/c0.swc", "c0.swc")):
+            (stars / name).unlink()
+            (stars / name).symlink_to(target)
+        assert list(run(open_study(stars, confined_to=stars)).failures) == ["WT/m0/c0.swc", "KO/m3/c0.swc"]
 
 
 def test_when_every_file_fails_the_error_says_why(stars):

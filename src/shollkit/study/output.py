@@ -1,5 +1,6 @@
 """Replacing the results in a folder all at once, so that a stopped run leaves the last good ones whole."""
 
+import os
 import shutil
 import signal
 import threading
@@ -81,7 +82,7 @@ def _refuse_to_overwrite(out: Path, new: set[str], inputs: Iterable[Path]) -> No
     root, ours = out.resolve(), _written(out)
     touched = {root / name for name in new | ours}
     for path in inputs:
-        if path.resolve() in touched:
+        if Path(os.path.realpath(path)) in touched:  # Path.resolve would raise on a loop of links
             raise InputError(f"{path}: this input would be replaced by the results; choose another output folder")
     # Results copied here without their hidden state still have their run.json.
     if ours or not (out / "run.json").exists():

@@ -1,6 +1,7 @@
 """One file of cells, and how to get its tracings."""
 
 import hashlib
+import os
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -47,9 +48,12 @@ class Source:
         if not self.path.exists():
             raise InputError(f"{self.file}: there is no such file")
         hashes = {}
-        for path in source_files(self.path):
-            with path.open("rb") as file:
-                hashes[path] = hashlib.file_digest(file, "sha256").hexdigest()
+        try:
+            for path in source_files(self.path):
+                with path.open("rb") as file:
+                    hashes[path] = hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError as error:  # as bad input, it fails this file and not the whole run
+            raise InputError(f"{self.file}: it cannot be read ({error.strerror})") from error
         if len(hashes) == 1:
             return hashes.popitem()[1]
         listing = sorted(f"{value} {path.relative_to(self.path.parent).as_posix()}" for path, value in hashes.items())
@@ -82,5 +86,5 @@ def require_inside(root: Path | None, *paths: Path) -> None:
     if root is None:
         return
     for path in paths:
-        if not path.resolve().is_relative_to(root.resolve()):
+        if not Path(os.path.realpath(path)).is_relative_to(root.resolve()):
             raise InputError(f"{path.name}: it lies outside the folder that this study may read")
