@@ -7,7 +7,7 @@ from skimage.draw import line
 from shollkit.errors import InputError
 from shollkit.image import Image
 from shollkit.tracing.automatic import trace
-from shollkit.tracing.grey import bright_on_dark, find_content
+from shollkit.tracing.grey import find_content, find_stain
 from tests.tracing.scenes import PIXEL, counts, disc, picture, star
 
 
@@ -103,6 +103,11 @@ def test_dim_photon_counts_are_not_labels():
     pixels = np.random.default_rng(0).poisson(0.02 + 3 * cross())
     assert find_content(Image(pixels)) == "grey"
     assert counts(trace(pixels, PIXEL)[0]) == [4, 2, 1]
+
+
+def bright_on_dark(image):
+    levels = find_stain(image).grey(image.pixels)
+    return levels - levels.min()
 
 
 def test_dark_cells_are_turned_bright():

@@ -26,6 +26,7 @@ from shollkit.gui.settings_form import SettingsForm
 from shollkit.gui.stage import Stage
 from shollkit.image import Image
 from shollkit.io.formats import is_zarr, kind_of
+from shollkit.io.sample_sheet import SHEET_NAME
 from shollkit.settings.design import Design
 from shollkit.settings.reading import Reading
 from shollkit.settings.study import Settings
@@ -33,7 +34,7 @@ from shollkit.settings.tracing import Tracing
 from shollkit.study.archive import open_archive
 from shollkit.study.editable import EditableStudy
 from shollkit.study.run import Run, run
-from shollkit.study.study import SHEET_FILE, Study
+from shollkit.study.study import Study
 from shollkit.study.worker import Worker
 from shollkit.tracing.automatic import trace
 
@@ -101,8 +102,8 @@ class Session(QObject):
             return
         path = paths[0]
         is_folder = path.is_dir() and not is_zarr(path) and not _is_one_stack(path)
-        if is_folder or path.name == SHEET_FILE or (kind_of(path) is None and path.suffix.lower() in (".toml", ".zip")):
-            self.open_study(path.parent if path.name == SHEET_FILE else path)
+        if is_folder or path.name == SHEET_NAME or (kind_of(path) is None and path.suffix.lower() in (".toml", ".zip")):
+            self.open_study(path.parent if path.name == SHEET_NAME else path)
         elif kind_of(path) == "table":
             self.go("Results").open_table(path)
         else:
@@ -214,4 +215,4 @@ class Session(QObject):
 
 def _is_one_stack(folder: Path) -> bool:
     """A folder of pictures with no study's files is opened as the slices of a stack."""
-    return kind_of(folder) == "image" and not (folder / SHEET_FILE).exists()
+    return kind_of(folder) == "image" and not (folder / SHEET_NAME).exists()

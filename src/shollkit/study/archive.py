@@ -13,11 +13,10 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, Any
 
 from shollkit.errors import InputError, naming
+from shollkit.study.batch import Progress
+from shollkit.study.config import SETTINGS_FILE
 from shollkit.study.file_names import is_windows_device
 
-Progress = Callable[[int, int], None]
-
-SETTINGS_FILE = "study.toml"
 MAX_DEPTH = 32
 _MAX_NAME_BYTES = 255
 _MAX_PATH_BYTES = 700

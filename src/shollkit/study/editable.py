@@ -7,12 +7,12 @@ import pandas as pd
 
 from shollkit.errors import InputError
 from shollkit.io.columns import matching_columns
-from shollkit.io.sample_sheet import SETTING_COLUMNS, read_sheet, row_excluded, unlisted_files, write_sheet
+from shollkit.io.sample_sheet import SETTING_COLUMNS, SHEET_NAME, read_sheet, row_excluded, unlisted_files, write_sheet
 from shollkit.settings.design import Design, as_names
 from shollkit.settings.study import Settings
 from shollkit.study.config import SETTINGS_FILE, read_settings, write_settings
 from shollkit.study.draft import draft_sheet
-from shollkit.study.study import SHEET_FILE, Study, open_study
+from shollkit.study.study import Study, open_study
 
 _ROLES = ("group", "within", "animal", "covariates", "batches", "above", "below")
 
@@ -25,8 +25,8 @@ class EditableStudy:
         self.settings_path = path / SETTINGS_FILE if path.is_dir() else path
         self.folder = self.settings_path.parent
         self._stamps = self._file_stamps()
-        has_sheet = (self.folder / SHEET_FILE).exists()
-        found = read_sheet(self.folder / SHEET_FILE) if has_sheet else draft_sheet(self.folder)
+        has_sheet = (self.folder / SHEET_NAME).exists()
+        found = read_sheet(self.folder / SHEET_NAME) if has_sheet else draft_sheet(self.folder)
         self.sheet, self.notes = found.table, list(found.notes)
         self._saved_sheet = self.sheet.copy() if has_sheet else None
         self._saved_settings = read_settings(self.settings_path) if self.settings_path.exists() else None
@@ -74,7 +74,7 @@ class EditableStudy:
 
     def save(self) -> Study:
         """Write what has changed, and return the study as `shollkit run` will read it."""
-        sheet_path, stamps = self.folder / SHEET_FILE, self._file_stamps()
+        sheet_path, stamps = self.folder / SHEET_NAME, self._file_stamps()
         changed = (not self.sheet.equals(self._saved_sheet), self.settings != self._saved_settings)
         for path, ours, then, now in zip((sheet_path, self.settings_path), changed, self._stamps, stamps, strict=True):
             if ours and now not in (then, None):
@@ -96,5 +96,5 @@ class EditableStudy:
         return name
 
     def _file_stamps(self) -> list[int | None]:
-        paths = (self.folder / SHEET_FILE, self.settings_path)
+        paths = (self.folder / SHEET_NAME, self.settings_path)
         return [path.stat().st_mtime_ns if path.exists() else None for path in paths]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from shollkit.errors import InputError, naming
 from shollkit.io.formats import kind_of
-from shollkit.io.sample_sheet import unlisted_files
+from shollkit.io.sample_sheet import SHEET_NAME, unlisted_files
 from shollkit.report.record import RunRecord
 from shollkit.report.results import write_results
 from shollkit.stats.analysis import Analysis
@@ -19,7 +19,7 @@ from shollkit.study.output import replacing
 from shollkit.study.review import orphaned_reviews, review_path
 from shollkit.study.scoring import score_study
 from shollkit.study.source import Source
-from shollkit.study.study import RESULTS_FOLDER, SHEET_FILE, Study, open_study
+from shollkit.study.study import RESULTS_FOLDER, Study, open_study
 from shollkit.study.table_run import run_table
 from shollkit.study.tracings import Tracings, exclusion_reason
 
@@ -45,7 +45,7 @@ def run(
     out = Path(out).absolute() if out else study.folder / RESULTS_FOLDER
     if all(kind_of(source.path) == "table" for source in study.sources):
         return run_table(study.folder, study.settings, out, command=_COMMAND, tables_only=tables_only)
-    with naming(study.folder / SHEET_FILE):
+    with naming(study.folder / SHEET_NAME):
         check_sheet(study.sheet[[reason is None for reason in study.exclusions]], study.settings.design)
 
     with replacing(out, inputs=[source.path for source in study.sources]) as folder:
@@ -96,7 +96,7 @@ def _analysis(study: Study, cells: list[StudyCell], failures: dict[str, str]) ->
 
 def _input_hashes(study: Study, scored: dict[int, ScoredFile]) -> dict[str, str]:
     """The files that were scored, the sample sheet, and the reviews that were applied."""
-    own = [study.folder / SHEET_FILE, *(review_path(study.folder, study.sources[row]) for row in scored)]
+    own = [study.folder / SHEET_NAME, *(review_path(study.folder, study.sources[row]) for row in scored)]
     stored = [Source(path, path.relative_to(study.folder).as_posix()) for path in own if path.exists()]
     hashes = {source.file: source.digest() for source in stored}
     return hashes | {study.sources[row].file: file.digest for row, file in scored.items()}
@@ -113,9 +113,9 @@ def _exclusions(study: Study, cells: list[StudyCell]) -> dict[str, str]:
 def _notes(study: Study, scored: dict[int, ScoredFile]) -> list[str]:
     notes = list(study.notes)
     if unlisted := unlisted_files(study.folder, study.sheet):
-        notes.append(f"Not analysed, as {SHEET_FILE} has no row for them: {', '.join(map(str, unlisted))}.")
+        notes.append(f"Not analysed, as {SHEET_NAME} has no row for them: {', '.join(map(str, unlisted))}.")
     if orphans := orphaned_reviews(study.folder, study.sources):
-        notes.append(f"Not applied, as no row of {SHEET_FILE} has their file, centre and plane: {', '.join(orphans)}.")
+        notes.append(f"Not applied, as no row of {SHEET_NAME} has their file, centre and plane: {', '.join(orphans)}.")
     files_by_note = defaultdict(list)
     for row, file in scored.items():
         for note in file.notes:

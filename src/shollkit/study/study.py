@@ -7,13 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from shollkit.errors import InputError, naming
-from shollkit.io.sample_sheet import read_sheet, row_excluded, write_sheet
+from shollkit.io.sample_sheet import SHEET_NAME, read_sheet, row_excluded
 from shollkit.settings.study import Settings
-from shollkit.study.config import SETTINGS_FILE, read_settings, write_settings
+from shollkit.study.config import SETTINGS_FILE, read_settings
 from shollkit.study.sheet import row_center, row_reading
 from shollkit.study.source import Source, require_inside
 
-SHEET_FILE = "cells.csv"
 RESULTS_FOLDER = "results"
 
 
@@ -30,7 +29,7 @@ class Study:
         """The file of each row of the sheet."""
         sources = []
         for row in self._rows:
-            with naming(f"{SHEET_FILE}, the row of {row['file']}"):
+            with naming(f"{SHEET_NAME}, the row of {row['file']}"):
                 require_inside(self.confined_to, self.folder / row["file"])
                 reading = row_reading(row, self.settings.reading)
                 sources.append(Source(self.folder / row["file"], row["file"], reading, row_center(row)))
@@ -55,14 +54,9 @@ def open_study(path: str | Path, confined_to: Path | None = None) -> Study:
         raise InputError(f"{path}: a study is a folder or its {SETTINGS_FILE}; for a table, use `shollkit stats`")
     settings_path = given / SETTINGS_FILE if given.is_dir() else given
     folder = settings_path.parent
-    for needed in (settings_path, folder / SHEET_FILE):
+    for needed in (settings_path, folder / SHEET_NAME):
         require_inside(confined_to, needed)
         if not needed.is_file():
             raise InputError(f"{path}: there is no {needed.name}; `shollkit init` drafts one from the folder")
-    settings, sheet = read_settings(settings_path), read_sheet(folder / SHEET_FILE)
+    settings, sheet = read_settings(settings_path), read_sheet(folder / SHEET_NAME)
     return Study(folder, settings, sheet.table, tuple(sheet.notes), confined_to)
-
-
-def save_study(folder: Path, settings: Settings, sheet: pd.DataFrame) -> None:
-    write_sheet(sheet, folder / SHEET_FILE)
-    write_settings(settings, folder / SETTINGS_FILE)

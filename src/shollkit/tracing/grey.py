@@ -38,13 +38,6 @@ class Stain:
         return max(float(self.grey(plane).max()) for plane in planes)
 
 
-def bright_on_dark(image: Image, polarity: str = "auto") -> np.ndarray:
-    """The whole image as float32 grey levels from 0 up, in which cells are brighter than the background."""
-    levels = find_stain(image, polarity).grey(image.pixels)
-    levels -= levels.min()
-    return levels
-
-
 def planes_of(image: Image) -> np.ndarray:
     """The pixels with a z axis, of length 1 in a 2D image."""
     return image.pixels if len(image.shape) == 3 else image.pixels[None]
