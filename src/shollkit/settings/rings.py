@@ -1,6 +1,9 @@
 """[rings]: where the spheres lie and which neurites they count."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from statistics import median
 from typing import Literal
 
 from shollkit.errors import InputError
@@ -9,11 +12,13 @@ from shollkit.settings.section import Section, require_positive, setting
 
 # Each name's SWC types.
 NEURITE_TYPES = {"axon": (2,), "basal": (3,), "apical": (4,), "dendrite": (3, 4)}
+DEFAULT_STEP = 10.0  # µm
+_FEWEST_RINGS = 12  # that an automatic step gives the typical cell
 
 
 @dataclass(frozen=True)
 class Rings(Section):
-    step: float = setting(10.0, "Distance between rings, in µm.", takes="UM")
+    step: float = setting(DEFAULT_STEP, "Distance between rings, in µm.", takes="UM")
     start: float | Literal["soma"] | None = setting(
         None, "Leave out rings below this radius: µm, or 'soma' for each cell's soma edge.", takes="UM"
     )
@@ -38,6 +43,28 @@ class Rings(Section):
             if self.end is not None and self.start > self.end:
                 raise InputError(f"the start radius, {self.start:g} µm, lies beyond the end radius, {self.end:g} µm")
         self.neurite_types()
+
+    @property
+    def spacing(self) -> float:
+        """The step in µm. An automatic one must have been `fitted` first."""
+        if isinstance(self.step, str):
+            raise InputError("an automatic step is chosen for a whole study; give a number of µm here, as in --step 5")
+        return self.step
+
+    def fitted(self, reaches: Iterable[float]) -> "Rings":
+        """These rings, with an automatic step replaced by one that suits cells that reach so many µm.
+
+        It is the largest of 0.1, 0.2, 0.5, 1, 2, 5, 10, ... that gives the median cell at least 12 rings.
+        """
+        if not isinstance(self.step, str):
+            return self
+        start = self.start if isinstance(self.start, int | float) else 0
+        spans = [span for reach in reaches if (span := min(reach, self.end or math.inf) - start) > 0]
+        if not spans:
+            return replace(self, step=DEFAULT_STEP)
+        most = max(median(spans) / _FEWEST_RINGS, 0.1)
+        steps = (float(f"{digit}e{math.floor(math.log10(most))}") for digit in (1, 2, 5))
+        return replace(self, step=max(step for step in steps if step <= most * (1 + 1e-9)))
 
     def neurite_types(self) -> list[int]:
         """The SWC types that `neurites` names."""

@@ -16,7 +16,7 @@ from shollkit.settings.tracing import Tracing
 
 @dataclass(frozen=True)
 class Settings(Section):
-    design: Design
+    design: Design = field(default_factory=Design)
     reading: Reading = field(default_factory=Reading)
     tracing: Tracing = field(default_factory=Tracing)
     rings: Rings = field(default_factory=Rings)
