@@ -74,3 +74,13 @@ def test_a_pool_lends_the_worker_that_it_started_early_and_keeps_as_many_as_aske
 
 def test_workers_are_limited_by_memory():
     assert local_workers(psutil.virtual_memory().total) == 1
+
+
+def test_a_worker_loads_scipy_in_the_middle_of_a_call():
+    """On Windows this waited for ever on standard input."""
+    assert call_all((exec, "import time; time.sleep(0.3); import scipy.linalg, scipy.spatial", {})) == [None]
+
+
+def test_a_worker_has_one_thread_and_an_empty_standard_input(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "8")
+    assert call_all((os.getenv, "OMP_NUM_THREADS"), (os.read, 0, 1), jobs=1) == ["1", b""]

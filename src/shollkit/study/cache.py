@@ -61,7 +61,14 @@ def _as_json(value: Any) -> Any:
 
 @cache
 def _code_version() -> str:
-    package = Path(shollkit.__file__).parent
-    parts = [package / part for part in _CODE]
-    code = b"".join(path.read_bytes() for part in parts for path in sorted(part.rglob("*.py")) or [part])
-    return f"{shollkit.__version__} {hashlib.sha256(code).hexdigest()}"
+    return f"{shollkit.__version__} {code_digest(Path(shollkit.__file__).parent)}"
+
+
+def code_digest(package: Path) -> str:
+    """A hash of every file that a result can depend on, the tracer's weights among them."""
+    digest = hashlib.sha256()
+    for part in _CODE:
+        for path in sorted((package / part).rglob("*")) or [package / part]:
+            if path.is_file() and "__pycache__" not in path.parts[len(package.parts) :]:
+                digest.update(path.read_bytes())
+    return digest.hexdigest()

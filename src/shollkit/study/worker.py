@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
@@ -96,11 +97,23 @@ class Worker:
                 process.kill()
 
 
+def _private_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """Take the pipes away from the standard streams, which libraries touch.
+
+    What they print would land among the replies. And on Windows, loading SciPy looks at standard input, which
+    waits for ever while another thread is reading it.
+    """
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nothing = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+    os.dup2(2, 1)
+    return requests, replies
+
+
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    # Whatever a library prints must not land among the replies.
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+    requests, replies = _private_pipes()
     gc.set_threshold(50_000)  # between calls is a cheaper time to look for garbage
     for module in sys.argv[1:]:
         import_module(module)
@@ -109,7 +122,7 @@ def _serve() -> None:
     def listen() -> None:
         try:
             while True:
-                calls.put(pickle.load(sys.stdin.buffer))
+                calls.put(pickle.load(requests))
         finally:  # the parent is gone, so nobody wants the call in progress
             os._exit(1)
 
@@ -121,7 +134,9 @@ def _serve() -> None:
         except (ShollkitError, OSError) as error:
             reply = (None, error)
         except Exception as error:
-            reply = (None, InputError(f"it could not be processed ({type(error).__name__}: {error})"))
+            unexpected = InputError(f"it could not be processed ({type(error).__name__}: {error})")
+            unexpected.add_note(traceback.format_exc())  # for a bug report; only Python's own display shows it
+            reply = (None, unexpected)
         replies.write(pickle.dumps(reply))
         replies.flush()
         del function, arguments, reply  # an image may be among them, and the next call may be long in coming
