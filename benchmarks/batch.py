@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 
 from benchmarks.harness import Row
-from benchmarks.inputs import PROGRAM, save_stack, write_sheet
+from benchmarks.inputs import PROGRAM, save_moved, save_stack, write_sheet
 
 # No multiple of the number of animals, so that each animal gets different cells.
 DISTINCT_STACKS = 13
@@ -45,14 +45,14 @@ def repeating_study(
     distinct: int,
     animals: int,
 ) -> Path:
-    """Making a file takes longer than analysing it, so most are hard links. Under its own name, each is done afresh."""
+    """Making a file takes longer than analysing it, so most are earlier ones, moved a little."""
     folder.mkdir(exist_ok=True)
     rng, files = np.random.default_rng(0), [f"c{number}{suffix}" for number in range(count)]
     for number, file in enumerate(files):
         if number < distinct:
             save(rng, folder / file)
         else:
-            (folder / file).hardlink_to(folder / files[number % distinct])
+            save_moved(folder / files[number % distinct], folder / file, number // distinct)
     return write_sheet(folder, files, animals)
 
 

@@ -17,7 +17,7 @@ import numpy as np
 import tifffile
 
 from benchmarks.harness import Row
-from benchmarks.inputs import large_tree
+from benchmarks.inputs import large_tree, save_moved
 from scripts.synthetic import grow_cell, moved, render
 from shollkit.io.swc import swc_text, write_swc
 from shollkit.study.sample import sample_folder
@@ -91,23 +91,25 @@ def moving_the_center(user: "User", path: Path, nodes: int) -> Row:
 
 
 def study_of_images(folder: Path, copies: int) -> tuple[Path, str]:
-    """Copies of the sample's animals. A last byte tells them apart, or the cache would trace each only once."""
+    """Copies of the sample's animals, each moved a little."""
     images = sorted(sample_folder().rglob("*.tif"))
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copy(sample_folder() / "study.toml", folder)
     for copy in range(copies):
         for image in images:
             path = folder / image.parent.parent.name / f"{image.parent.name}{copy}" / image.name
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(image.read_bytes() + bytes(copy))
+            save_moved(image, path, copy)
     return folder, f"{copies * len(images):,} images"
 
 
 def study_of_tracings(folder: Path, cells: int) -> tuple[Path, str]:
     rng = np.random.default_rng(11)
-    shapes = [swc_text(grow_cell(rng, stems=3, reach=50)) for _ in range(997)]
+    shapes = [grow_cell(rng, stems=3, reach=50) for _ in range(997)]
     for index in range(cells):
         path = folder / ("WT", "KO")[index % 2] / f"mouse{index % 50}" / f"cell{index}.swc"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"# cell {index}\n{shapes[index % len(shapes)]}", encoding="utf-8")
+        path.write_text(swc_text(moved(shapes[index % len(shapes)], (index, 0, 0))), encoding="utf-8")
     return folder, f"{cells:,} tracings"
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+import shollkit
 from scripts.synthetic import grow_cell, moved, render
 from shollkit.arbor import BASAL, SOMA, Arbor
 
@@ -45,6 +46,21 @@ def save_stack(rng: np.random.Generator, path: Path) -> None:
     pixels = render(rng, [cell], (40, 500, 500), (0.5, 0.5, 1))
     metadata = {"unit": "um", "axes": "ZYX", "spacing": 1}
     tifffile.imwrite(path, pixels, imagej=True, resolution=(2, 2), metadata=metadata)
+
+
+def save_moved(original: Path, path: Path, steps: int) -> None:
+    """The same cell in another place, as a study counts true copies only once."""
+    if path.suffix == ".swc":
+        (arbor,) = shollkit.read(original)
+        save_plain_swc(moved(arbor, (steps, 0, 0)), path)
+        return
+    import tifffile
+
+    image = shollkit.read_image(original)
+    *depth, _, width = image.spacing()
+    metadata = {"unit": "um", "axes": "ZYX", "spacing": depth[0]} if depth else {"unit": "um"}
+    pixels = np.roll(image.pixels, divmod(steps, 8), axis=(-2, -1))
+    tifffile.imwrite(path, pixels, imagej=True, resolution=(1 / width, 1 / width), metadata=metadata)
 
 
 def write_sheet(folder: Path, files: list[str], animals: int) -> Path:

@@ -1,6 +1,6 @@
 """One cell as a tree of straight edges, held in flat arrays. Lengths are µm and coordinates run x, y, z."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -53,6 +53,7 @@ class Arbor:
     flags: tuple[str, ...] = ()  # the reasons for a score below 1
     found: Mapping[str, float | str] = field(default_factory=dict)  # what the tracer measured in the image
     notes: tuple[str, ...] = ()  # sentences for the user on how the file was understood
+    y_up: bool = False  # y points up, as in Neurolucida; in an image it points down
 
     def __post_init__(self) -> None:
         for name, dtype in (("xyz", np.float64), ("parent", np.intp), ("kind", np.int32), ("radius", np.float64)):
@@ -118,6 +119,31 @@ class Arbor:
         kind = self.kind[self.edges]
         return np.where(kind == SOMA, self.kind[self.parent[self.edges]], kind)
 
+    @cached_property
+    def edge_neurite(self) -> np.ndarray:
+        """For each of `edges`: AXON, BASAL, APICAL or UNTYPED.
+
+        Any other type, such as the 5 and 6 that mark forks and tips, is that of the neurite which it grows from.
+        """
+        named = (self.kind >= AXON) & (self.kind <= APICAL)
+        kind = np.where(named, self.kind, UNTYPED)
+        if not (stops := named | (self.kind == SOMA)).all():
+            kind = sum_to_root(np.where(stops, NO_PARENT, self.parent), kind)
+        return np.where(self.kind[self.edges] == SOMA, kind[self.parent[self.edges]], kind[self.edges])
+
+    def scaled(self, factor: np.ndarray) -> Self:
+        """The cell once lengths along x, y and z are multiplied by these, as for a corrected pixel size."""
+        frame = self.frame
+        if frame is not None:
+            frame = Frame(frame.pixels, tuple((factor[: len(frame.pixels)] * frame.pixel_size).tolist()))
+        return replace(self, xyz=self.xyz * factor, radius=self.radius * factor[:2].mean(), frame=frame)
+
+    def distance_to(self, point: Sequence[float] | np.ndarray) -> float:
+        """From x, y or x, y, z to the nearest place on the cell."""
+        offset = self.xyz[:, : len(point)] - point
+        start = offset[np.where(self.parent == NO_PARENT, np.arange(len(self)), self.parent)]
+        return float(np.linalg.norm(start + closest_shares(start, offset)[:, None] * (offset - start), axis=1).min())
+
     def rooted_at_soma(self) -> Self:
         """The same edges, all leading away from the soma. Some programs start a tracing at a tip instead."""
         first_soma = int(np.argmax(self.kind == SOMA))
@@ -150,6 +176,12 @@ def squared_norms(vectors: np.ndarray, axes: int = 3) -> np.ndarray:
     """The squared length of each of (n, 3) vectors, along x and y or all three axes."""
     x, y, z = np.square(vectors).T  # four times as fast as einsum or sum, on rows this short
     return x + y + z if axes == 3 else x + y
+
+
+def closest_shares(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """How far along each of (n, 2 or 3) segments it comes closest to the origin, from 0 to 1."""
+    along = end - start
+    return np.clip(-np.einsum("ij,ij->i", start, along) / np.maximum(np.einsum("ij,ij->i", along, along), 1e-300), 0, 1)
 
 
 def sum_to_root(parent: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 
 
 class ShollkitError(Exception):
@@ -11,6 +12,17 @@ class ShollkitError(Exception):
 
 class InputError(ShollkitError, ValueError):
     """A file, table, setting or design that cannot be used as it is."""
+
+
+class FileInUse(ShollkitError):
+    """A result cannot be replaced, as on Windows while Excel has it open."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.path = path
+
+    def __str__(self) -> str:
+        return f"{self.path}: it is open in another program, or protected; close it, and run this again"
 
 
 class Cancelled(ShollkitError):

@@ -18,6 +18,8 @@ class Image:
     center: tuple[float, ...] | None = None  # from a Fiji ROI stored with the image
     nuclei: np.ndarray | None = None  # a nuclear stain of the same field, if one was asked for
     notes: tuple[str, ...] = ()  # sentences for the user on how the file was understood
+    points: tuple[tuple[float, ...], ...] = ()  # several Fiji points, each of which picks a cell
+    outlines: tuple[np.ndarray, ...] = ()  # Fiji areas, each (n, 2) corners: one soma, or a region of cells
 
     def __post_init__(self) -> None:
         if len(self.shape) not in (2, 3) or 0 in self.shape:

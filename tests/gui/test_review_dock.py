@@ -10,7 +10,8 @@ from qtpy.QtWidgets import QAbstractButton, QAbstractItemView, QComboBox, QLabel
 import shollkit
 from scripts.user import User
 from shollkit.service.zipping import zip_chunks
-from shollkit.study.review import load_review
+from shollkit.study.file_work import FileWork
+from shollkit.study.scoring import file_task
 from shollkit.study.study import open_study
 from tests.gui.cells import FORKED, LEFT_TIP, SOMA_AT, UPPER_TIP, counts
 
@@ -26,8 +27,9 @@ def begin(user: User, folder):
 
 def stored(folder):
     """The reviews, read from the disk as after a crash."""
-    found = {source.file: load_review(folder, source) for source in open_study(folder).sources}
-    return {file: cells[0] for file, cells in found.items() if cells}
+    study = open_study(folder)
+    found = {source.file: FileWork(file_task(study, source, folder / "results")).review for source in study.sources}
+    return {file: review.cells[0] for file, review in found.items() if review}
 
 
 def file_on_show(user):

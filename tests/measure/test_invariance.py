@@ -17,7 +17,18 @@ from shollkit.settings.rings import Rings
 
 SHELLS = ("cable", "surface", "volume", "forks", "tips")
 # These are measured in the plane of the image.
-PLANAR = ("hull_area", "hull_perimeter", "direction", "orientation", "sector", "above", "below", "left", "right")
+PLANAR = (
+    "hull_area",
+    "hull_perimeter",
+    "direction",
+    "orientation",
+    "harmonic",
+    "sector",
+    "above",
+    "below",
+    "left",
+    "right",
+)
 
 seeds = st.integers(0, 2**32 - 1)
 settings = st.builds(

@@ -151,3 +151,36 @@ def test_a_large_cell_is_counted_whole():
     star = Arbor(np.vstack([(0, 0, 0), *xyz]), parent, np.where(parent < 0, 1, 3), np.ones(len(parent)))
     assert shollkit.profile(star, step=0.5)["intersections"].tolist() == [stems] * 200
     assert shollkit.profile(star, step=7.3)["intersections"].tolist() == [stems] * 13
+
+
+# From the soma: an axon with a fork point (5) and an end point (6), and neurites of types 0, 7 and 4.
+TYPED = shollkit.Arbor(
+    np.array([[0, 0, 0], [11, 0, 0], [21, 0, 0], [31, 0, 0], [0, 11, 0], [0, -21, 0], [-11, 0, 0], [-41, 0, 0]]),
+    np.array([-1, 0, 1, 2, 0, 0, 0, 6]),
+    np.array([1, 2, 5, 6, 0, 7, 4, 6]),
+    np.ones(8),
+)
+
+
+@pytest.mark.parametrize(
+    ("neurites", "expected"),
+    [
+        ("dendrite", [3, 2, 1, 1]),
+        ("basal,apical", [3, 2, 1, 1]),
+        ("axon", [1, 1, 1]),
+        ("apical", [1] * 4),
+        ("7", [1, 1]),
+    ],
+)
+def test_a_dendrite_is_any_neurite_that_is_not_axon(neurites, expected):
+    assert shollkit.profile(TYPED, neurites=neurites)["intersections"].tolist() == expected
+
+
+def test_untyped_and_custom_neurites_are_dendrite_length():
+    metrics = shollkit.measure_cell(TYPED).metrics
+    assert (metrics["dendrite_length"], metrics["axon_length"], metrics["dendrites"]) == (11 + 21 + 41, 31, 3)
+
+
+def test_a_surface_is_not_given_for_a_cell_that_partly_lacks_thickness():
+    partly = replace(TYPED, radius=np.array([1, 1, 1, 1, 1, 0, 1, 1]))
+    assert np.isnan(shollkit.measure_cell(partly).metrics["total_surface"])

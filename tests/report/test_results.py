@@ -85,20 +85,20 @@ def test_the_same_inputs_give_the_same_bytes(tmp_path):
         analysis = shollkit.analyze(study({"WT": PROFILE, "KO": PROFILE + 3}), "genotype")
         write_results(analysis, tmp_path / name, tables_only=True)
         workbook.write_workbook(analysis, {"overall": analysis.overall}, tmp_path / name / "results.xlsx")
-    first, second = ({path.name: path.read_bytes() for path in folder.iterdir()} for folder in tmp_path.iterdir())
+    first, second = ({path.name: path.read_bytes() for path in folder.glob("[!.]*")} for folder in tmp_path.iterdir())
     assert first == second
     assert set(first) == {*(f"{name}.csv" for name in MAIN_TABLES if name != "pairwise"), "run.json", "results.xlsx"}
 
 
 def test_writing_stops_at_the_checkpoint_that_raises(awkward, tmp_path):
     def checkpoint():
-        if (tmp_path / "figures").exists():
+        if drawn := {path.stem for path in tmp_path.rglob("figures/*")}:
+            assert drawn == {"profiles"}
             raise Cancelled
 
     with pytest.raises(Cancelled):
         write_results(awkward.analysis, tmp_path, checkpoint=checkpoint)
-    assert {path.stem for path in (tmp_path / "figures").iterdir()} == {"profiles"}
-    assert not (tmp_path / "report.html").exists()
+    assert not list(tmp_path.glob("[!.]*"))
 
 
 def test_tables_alone_do_not_import_matplotlib():

@@ -8,9 +8,9 @@ from scripts.synthetic import grow_cell, moved, render
 SETTINGS = '[design]\ngroup = "genotype"\n'
 
 
-def star(lengths, scale=1):
+def star(lengths, scale=1, turn=0):
     """SWC text for a soma at the origin with a straight dendrite of each length."""
-    angles = np.linspace(0, 2 * np.pi, len(lengths), endpoint=False)
+    angles = np.linspace(0, 2 * np.pi, len(lengths), endpoint=False) + turn
     tips = [
         f"{node} 3 {scale * length * np.cos(angle):.4f} {scale * length * np.sin(angle):.4f} 0 0.5 1\n"
         for node, (length, angle) in enumerate(zip(lengths, angles, strict=True), 2)
@@ -36,7 +36,7 @@ def star_study(folder, settings=""):
     """Cell c of animal m has one dendrite of 15 µm, and m + c + 1 of 25 µm. m5's c1 also has one of 35 µm."""
 
     def write_cell(path, animal, cell):
-        path.write_text(star([15] + [25] * (animal + cell + 1) + [35] * ((animal, cell) == (5, 1))))
+        path.write_text(star([15] + [25] * (animal + cell + 1) + [35] * ((animal, cell) == (5, 1)), turn=cell / 10))
 
     return _write_study(folder, "swc", 2, write_cell, settings)
 

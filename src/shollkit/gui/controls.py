@@ -17,7 +17,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from shollkit.gui.messages import in_dock_terms
+from shollkit.wording import in_dock_terms
 
 Part = QWidget | Widget
 

@@ -7,7 +7,7 @@ from itertools import count
 from psygnal import Signal
 
 from shollkit.arbor import Arbor
-from shollkit.study.review import ReviewedCell, Verdict
+from shollkit.study.review import ReviewedCell, Verdict, rings_center
 
 # The key under which a tracing layer's metadata holds its Document.
 DOCUMENT = "shollkit tracing"
@@ -43,7 +43,7 @@ class Document:
     @property
     def center(self) -> tuple[float, ...] | None:
         """The centre that a run gives the rings in place of the soma, if any."""
-        return self.given_center if len(self.cells) == 1 and not self.cells[0].edited else None
+        return rings_center(self.cells, self.given_center)
 
     def select(self, index: int) -> None:
         self.current = index

@@ -1,6 +1,6 @@
 """Between shollkit's images and napari's layers, whichever plugin made them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -87,8 +87,7 @@ def image_of(layer: ImageLayer, world_point: tuple[float, ...]) -> Image:
     data = layer.data[0] if layer.multiscale else layer.data
     if original is not None and _is_whole_view(data, original.pixels):
         size = size[: len(original.shape)]
-        center = original.center if original.pixel_size == size else None
-        return Image(original.pixels, size, original.name, original.rgb, center, original.nuclei)
+        return _recalibrated(original, size)
     if others := layer.ndim - space_axes(layer):
         at = np.round(layer.world_to_data(world_point)[:others]).astype(int)
         data = data[tuple(np.clip(at, 0, np.array(data.shape[:others]) - 1).tolist())]
@@ -120,6 +119,24 @@ def image_look(image: Image) -> dict[str, Any]:
         known = [(size, MICRONS) for size in (*z, y, x)]
         look["scale"], look["units"] = zip(*[(1.0, "pixel"), *known][-len(image.shape) :], strict=True)
     return look
+
+
+def _recalibrated(image: Image, size: tuple[float, ...]) -> Image:
+    """What was marked in Fiji stays on the same pixels."""
+    stated = image.pixel_size or size
+    factor = np.array([new / old for new, old in zip(size, (*stated, *size[len(stated) :]), strict=False)])
+
+    def moved(point: tuple[float, ...]) -> tuple[float, ...]:
+        return tuple(at * float(by) for at, by in zip(point, factor, strict=False))
+
+    return replace(
+        image,
+        pixel_size=size,
+        center=image.center and moved(image.center),
+        points=tuple(map(moved, image.points)),
+        outlines=tuple(outline * factor[:2] for outline in image.outlines),
+        notes=(),
+    )
 
 
 def _is_whole_view(data: Any, pixels: np.ndarray) -> bool:

@@ -1,10 +1,8 @@
 """Going through a study's cells on the canvas. The next file is read while this one is being looked at."""
 
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from napari import layers
@@ -14,18 +12,16 @@ from shollkit.errors import InputError
 from shollkit.gui.document import Document
 from shollkit.gui.image_layers import MICRONS, image_look
 from shollkit.gui.jobs import Job, Jobs
-from shollkit.gui.messages import described
 from shollkit.gui.stage import Stage
 from shollkit.image import Image
-from shollkit.io.formats import IMAGE_SUFFIXES, stem_of
 from shollkit.study.file_work import FileWork
-from shollkit.study.review import ReviewedCell, Verdict, save_review
+from shollkit.study.review import ReviewedCell, Verdict
 from shollkit.study.review_queue import Entry, ReviewQueue
 from shollkit.study.scoring import file_task
-from shollkit.study.source import Source
 from shollkit.study.study import Study
 from shollkit.tracing.edits import new_cell
 from shollkit.tracing.grid import planes_of, voxel_of
+from shollkit.wording import described
 
 # A file that takes longer than this to read is waited for with a progress bar.
 _QUICK_SECONDS = 0.1
@@ -150,19 +146,15 @@ class Review:
     def _open(self, study: Study, entry: Entry) -> OpenFile:
         source = study.sources[entry.row]
         work = FileWork(file_task(study, source, study.results_folder))
-        image = source.image() if source.is_image else _image_beside(source)
+        image = source.image() if source.is_image else source.image_beside()
         look = {} if image is None else image_look(image) | {"scale": voxel_of(image)}
-        has_no_cell = entry.name is None and source.is_image and not work.review.exists()
+        has_no_cell = entry.name is None and source.is_image and work.review is None
 
         def save(cells: list[ReviewedCell]) -> None:
-            if cells:
-                save_review(study.folder, source, cells, work.digest)
-            else:
-                work.review.unlink(missing_ok=True)
+            work.save(cells)
             self.saved.emit()
 
-        name = stem_of(source.path)
-        return OpenFile(Document([] if has_no_cell else work.cells, name, save, source.center), image, look)
+        return OpenFile(Document([] if has_no_cell else work.cells, source.stem, save, source.center), image, look)
 
     def _arrived(self, reading: Future[OpenFile]) -> None:
         if (error := reading.exception()) is not None:
@@ -218,16 +210,6 @@ class Review:
             if document.past or document.future or (document.cell and document.cell.arbor.name) != entry.name:
                 self.position = self.queue.update(self.position, document.cells, document.current)
             self.changed.emit()
-
-
-def _image_beside(tracing: Source) -> Image | None:
-    """A calibrated image of the same name, to see a tracing over. The review does without if there is none."""
-    for path in filter(Path.exists, (tracing.path.with_name(tracing.path.stem + suffix) for suffix in IMAGE_SUFFIXES)):
-        with suppress(InputError):
-            image = replace(tracing, path=path).image()
-            image.spacing()
-            return image
-    return None
 
 
 def _is_ready(reading: Future[Any], seconds: float) -> bool:

@@ -10,9 +10,9 @@ from shollkit.gui.plots import ProfilePlot, theme_of
 from shollkit.io.formats import kind_of
 from shollkit.measure.spheres import CenteredCell
 from shollkit.study.batch import Failed
+from shollkit.study.comparable import score_alike
 from shollkit.study.gathering import study_cells
 from shollkit.study.review_queue import ReviewQueue
-from shollkit.study.scoring import score_study
 
 REASONS = ("cannot be traced well", "overlaps another cell", "cut off", "weak or out of focus", "wrong kind of cell")
 _WELCOME = (
@@ -86,9 +86,9 @@ class ReviewDock(Dock):
         def work(job: Job) -> ReviewQueue:
             if all(kind_of(source.path) == "table" for source in study.sources):
                 raise InputError("this study holds tables of counts, so there are no tracings to review")
-            outcomes = score_study(study, study.results_folder, progress=job.progress)
+            fitted, outcomes = score_alike(study, study.results_folder, progress=job.progress)
             failures = {row: outcome.reason for row, outcome in enumerate(outcomes) if isinstance(outcome, Failed)}
-            return ReviewQueue(study, study_cells(study, outcomes), failures)
+            return ReviewQueue(fitted, study_cells(fitted, outcomes), failures)
 
         self.session.jobs.start("study", "Getting the cells ready", work, self.review.start)
 
@@ -148,7 +148,7 @@ class ReviewDock(Dock):
             self.plot.show_cell(None)
             return
         try:
-            cell, rings = file.document.cell, self.session.settings.rings
+            cell, rings = file.document.cell, self.session.rings()
             self.plot.show_cell(CenteredCell(cell.arbor, rings, file.document.center))
         except InputError:  # the Rings dock says why
             self.plot.show_cell(None)

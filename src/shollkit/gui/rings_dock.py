@@ -29,7 +29,8 @@ class RingsDock(Dock):
         self.picked: float | None = None
         self.counted: CenteredCell | None = None
         self.radii, self.counts = np.empty(0), np.empty(0, int)
-        self._rings = self.session.settings.rings
+        self._rings = self.session.rings()
+        self._is_exploring = False  # the rings on show are the user's, and no longer the study's
         self._arbor = None
 
         self.step = number(Rings.describe("step"), 1)
@@ -93,15 +94,19 @@ class RingsDock(Dock):
         arbor = cell and cell.arbor
         if arbor is not self._arbor:
             self._arbor, self.center, self.picked = arbor, None, None  # type: ignore[assignment]
-        self._recount()
+        if self._is_exploring:
+            self._recount()
+        else:
+            self._settings_changed()
 
     def _retheme(self) -> None:
         self.plot.restyle(theme_of(self.viewer))
         self._recount()
 
     def _settings_changed(self) -> None:
-        self._rings = rings = self.session.settings.rings
-        quietly(self.step, rings.step)
+        self._rings = rings = self.session.rings()
+        self._is_exploring = False
+        quietly(self.step, rings.spacing)
         quietly(self.start, 0 if rings.start == "soma" else rings.start or 0)
         quietly(self.from_soma, rings.start == "soma")
         quietly(self.end, rings.end or 0)
@@ -118,14 +123,14 @@ class RingsDock(Dock):
             self._clear(self.session.worded(error))
             self.use.enabled = False
             return
-        self.picked = None
+        self.picked, self._is_exploring = None, True
         self._recount()
 
     def _recount(self, *, refit: bool = True) -> None:
         document = self.stage.document
         self.start.enabled = not self.from_soma.value
         self.use.native.setVisible(self.session.study is not None)
-        self.use.enabled = self._rings != self.session.settings.rings
+        self.use.enabled = self._rings != self.session.rings()
         self.reset.enabled = self.keep.enabled = self.center is not None
         if not self.in_front:
             return
@@ -176,7 +181,7 @@ class RingsDock(Dock):
         palette = np.vstack([shapes.count_colors(self.counts), shapes.LEFT_OUT])
         entry = np.full(len(cell.arbor), len(self.radii))
         if len(self.radii):
-            ring = np.rint((np.sqrt(cell.distance2[cell.child]) - self.radii[0]) / self._rings.step).astype(int)
+            ring = np.rint((np.sqrt(cell.distance2[cell.child]) - self.radii[0]) / self._rings.spacing).astype(int)
             entry[cell.child] = np.where((ring < -1) | (ring > len(self.radii)), -1, ring.clip(0, len(self.radii) - 1))
         self.stage.recolor(palette.take(entry[cell.arbor.edges], axis=0))
 

@@ -19,7 +19,7 @@ from shollkit.gui.drops import Drops
 from shollkit.gui.file_layers import LayerData, layers_of
 from shollkit.gui.image_layers import pixel_size_of
 from shollkit.gui.jobs import Job, Jobs
-from shollkit.gui.messages import as_sentence, described, names_a_setting, notify
+from shollkit.gui.messages import notify
 from shollkit.gui.pointer import Pointer
 from shollkit.gui.review import Review
 from shollkit.gui.settings_form import SettingsForm
@@ -27,8 +27,10 @@ from shollkit.gui.stage import Stage
 from shollkit.image import Image
 from shollkit.io.formats import IMAGE_SUFFIXES, is_zarr, kind_of
 from shollkit.io.study_files import SHEET_NAME
+from shollkit.measure.spheres import CenteredCell
 from shollkit.settings.design import Design
 from shollkit.settings.reading import Reading
+from shollkit.settings.rings import Rings
 from shollkit.settings.study import Settings
 from shollkit.settings.tracing import Tracing
 from shollkit.study.archive import open_archive
@@ -37,6 +39,7 @@ from shollkit.study.run import Run, run
 from shollkit.study.study import Study
 from shollkit.study.worker import Worker
 from shollkit.tracing.automatic import trace
+from shollkit.wording import as_sentence, described, names_a_setting
 
 
 class Session(QObject):
@@ -73,6 +76,13 @@ class Session(QObject):
     @property
     def settings(self) -> Settings:
         return self.study.settings if self.study else self._settings
+
+    def rings(self) -> Rings:
+        """The study's rings. An automatic step is the one that its cells gave, or else one for those on the canvas."""
+        rings = self.settings.rings
+        if isinstance(rings.step, str) and self.review.queue is not None:
+            return replace(rings, step=self.review.queue.study.settings.rings.step).fitted([])
+        return rings.fitted(CenteredCell(arbor, Rings()).reach for arbor in self.stage.document.arbors)
 
     def guarded(self, action: Callable[[], Any]) -> None:
         """Do it, and show whatever goes wrong as a plain notification."""

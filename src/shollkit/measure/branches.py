@@ -23,7 +23,7 @@ class Branches:
         edge_into[child] = np.arange(len(child))
         edge_into[soma] = NO_PARENT
 
-        self.edge_kind = arbor.edge_kind[cell.counted[arbor.edges]]
+        self.edge_kind = arbor.edge_neurite[cell.counted[arbor.edges]]
         self.fork_nodes = child[(children[child] > 1) & ~soma[child]]
         self.tip_nodes = child[(children[child] == 0) & ~soma[child]]
 

@@ -11,7 +11,7 @@ from shollkit.measure.branches import Branches
 from shollkit.measure.intensity import shell_intensity
 from shollkit.measure.parts import angular_measures, order_measures, split_crossings
 from shollkit.measure.paths import PathCell
-from shollkit.measure.shells import Shells
+from shollkit.measure.shells import Shells, has_known_thickness
 from shollkit.measure.spheres import ON_SPHERE, CenteredCell, Point, ring_radii
 from shollkit.measure.tree import tree_measures
 from shollkit.settings.measures import SHELL_MEASURES, Measures
@@ -48,7 +48,7 @@ def measure_cell(
 
     profile = {"radius": radii, "intersections": np.bincount(found.ring, minlength=len(radii))}
     if measures.shells:
-        bounds = np.append(first - rings.step, radii) * unit
+        bounds = np.append(first - rings.spacing, radii) * unit
         profile |= _shell_columns(branches, bounds, measures, image)
     for name, chosen in split_crossings(branches, found, measures).items():
         profile[f"intersections_{name}"] = np.bincount(found.ring[chosen], minlength=len(radii))
@@ -70,9 +70,9 @@ def _radii(cell: CenteredCell, unit: float, closing_shell: bool) -> tuple[float,
     """The first ring, and all that the cell reaches. Shells need one more, to hold the farthest tip."""
     rings = cell.rings
     start = cell.arbor.soma_radius / unit if rings.start == "soma" else rings.start or 0
-    last = cell.reach / unit + (rings.step if closing_shell else 0)
-    first = ring_radii(rings.step, start, start + rings.step)[0]
-    return float(first), ring_radii(rings.step, start, min(last, rings.end or np.inf))
+    last = cell.reach / unit + (rings.spacing if closing_shell else 0)
+    first = ring_radii(rings.spacing, start, start + rings.spacing)[0]
+    return float(first), ring_radii(rings.spacing, start, min(last, rings.end or np.inf))
 
 
 def _shell_columns(
@@ -87,7 +87,7 @@ def _shell_columns(
             columns[name] = shell_intensity(cell, image, bounds)
         elif name in ("forks", "tips"):
             columns[name] = shells.count(branches.fork_nodes if name == "forks" else branches.tip_nodes)
-        elif name != "cable" and len(cell.child) and not cell.arbor.radius[cell.child].any():
+        elif name != "cable" and len(cell.child) and not has_known_thickness(cell):
             raise InputError(f"{name} needs the neurites' thickness, which this tracing lacks; measure cable instead")
         else:
             columns[name] = shells.clip(name)

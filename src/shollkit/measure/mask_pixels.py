@@ -40,7 +40,7 @@ def mask_profile(
 
     reach = np.linalg.norm((np.argwhere(mask) - origin) * spacing, axis=1).max() + voxel
     start = soma_radius if rings.start == "soma" else rings.start
-    radii = ring_radii(rings.step, start or 0, min(reach, rings.end or np.inf))
+    radii = ring_radii(rings.spacing, start or 0, min(reach, rings.end or np.inf))
     if mask.ndim == 2:
         pixel_radii = np.floor(radii / voxel + (1 if like == "snt" else 0.5) + 1e-9).astype(int)
         padded = np.pad(mask, 1)

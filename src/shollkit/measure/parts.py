@@ -8,6 +8,7 @@ from shollkit.measure.tree import NEURITE_KINDS
 from shollkit.settings.measures import Measures
 
 SECTOR_PREFIX = "sector_"
+HARMONIC_PREFIX, HARMONICS = "harmonic_", 6
 
 
 def split_crossings(branches: Branches, found: Crossings, measures: Measures) -> dict[str, np.ndarray]:
@@ -49,6 +50,11 @@ def angular_measures(cell: CenteredCell, points: np.ndarray, sectors: int) -> di
         "preferred_orientation": _degrees(orientation) / 2,
         "orientation_strength": abs(orientation),
     }
+    # Fourier power of the bearings, less the 1/n that n crossings have by chance (Vinck et al. 2010).
+    n = len(bearing)
+    for turns in range(1, HARMONICS + 1):
+        power = abs(np.exp(turns * 1j * bearing).sum()) ** 2
+        measures[f"{HARMONIC_PREFIX}{turns}"] = (power - n) / (n * (n - 1)) if n > 1 else np.nan
     if sectors:
         sector = np.floor(bearing / (2 * np.pi) * sectors + ON_SPHERE).astype(np.intp) % sectors
         names = [f"{SECTOR_PREFIX}{(index + 0.5) * 360 / sectors:g}" for index in range(sectors)]

@@ -17,7 +17,7 @@ def profile_measures(
     """A column per measure, from rising `radii` and (cells, radii) `counts` that are NaN where not observed.
 
     All but the enclosing radius use only the radii `up_to` the last where few cells are cut. Where `stems` is
-    missing, the ramification index takes the first count in its place.
+    missing, the ramification index takes the first count above 0 in its place.
     """
     measures = measures or Measures()
     radii, counts = np.asarray(radii, float), np.atleast_2d(np.asarray(counts, float))
@@ -73,7 +73,7 @@ def _moments(radii: np.ndarray, counts: np.ndarray) -> dict[str, np.ndarray]:
 
 def _indices(counts: np.ndarray, peak: np.ndarray, stems: np.ndarray | None) -> dict[str, np.ndarray]:
     observed = ~np.isnan(counts)
-    first_count = counts[np.arange(len(counts)), observed.argmax(axis=1)]
+    first_count = counts[np.arange(len(counts)), (counts > 0).argmax(axis=1)]
     primary = first_count if stems is None else np.where(np.isnan(stems), first_count, stems)
     ring_number = observed.cumsum(axis=1)[:, :-1]
     rises = np.nansum(ring_number * np.maximum(np.diff(counts, axis=1), 0), axis=1)

@@ -6,6 +6,13 @@ from shollkit.arbor import SOMA
 from shollkit.measure.spheres import CenteredCell
 
 EVERY_EDGE = slice(None)
+_MOST_WITHOUT_THICKNESS = 0.05  # of the cable; programs leave a few nodes at radius 0
+
+
+def has_known_thickness(cell: CenteredCell) -> bool:
+    """Radius 0 means unknown, and a surface or volume of only the other branches would be too small."""
+    start, end = end_radii(cell)
+    return bool(cell.lengths[start + end == 0].sum() < _MOST_WITHOUT_THICKNESS * cell.lengths.sum())
 
 
 def amount(

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shollkit.arbor import APICAL, AXON, BASAL, BLOCK, Arbor, blocks, squared_norms
+from shollkit.arbor import APICAL, BASAL, BLOCK, UNTYPED, Arbor, blocks, squared_norms
 from shollkit.errors import InputError
 from shollkit.settings.rings import Rings
 
@@ -83,7 +83,7 @@ class CenteredCell:
     def radii(self) -> np.ndarray:
         """The rings up to the last one that the cell reaches."""
         start = self.arbor.soma_radius if self.rings.start == "soma" else self.rings.start
-        return ring_radii(self.rings.step, start or 0, min(self.reach, self.rings.end or np.inf))
+        return ring_radii(self.rings.spacing, start or 0, min(self.reach, self.rings.end or np.inf))
 
     def count(self, radii: np.ndarray) -> np.ndarray:
         """The number of intersections at each of the rising `radii`."""
@@ -192,12 +192,24 @@ def _counted_nodes(arbor: Arbor, rings: Rings) -> np.ndarray:
     """Whether each node is the child of an edge that counts."""
     if not rings.neurites:
         return arbor.ends_edge
-    chosen = np.isin(arbor.edge_kind, rings.neurite_types())
-    if len(chosen) and not chosen.any() and not np.isin(arbor.edge_kind, (AXON, BASAL, APICAL)).any():
+    chosen = np.zeros(len(arbor.edges), bool)
+    for name in rings.neurites:
+        chosen |= _edges_named(arbor, name)
+    untyped = arbor.edge_neurite == UNTYPED
+    by_name = Rings(neurites=tuple(name for name in rings.neurites if not name.isdecimal()))
+    if {BASAL, APICAL} <= set(by_name.neurite_types()):
+        chosen |= untyped  # both kinds of dendrite are all that is not axon
+    elif untyped.any() and not chosen.any() and not np.isin(arbor.edge_neurite, (BASAL, APICAL)).any():
         raise InputError(
-            f"no neurite of {arbor.name} is marked as axon or dendrite, so none can be picked as "
-            f"{', '.join(map(str, rings.neurites))}; set their types, or count all neurites"
+            f"{arbor.name} has neurites of no type, and none that is marked as "
+            f"{', '.join(rings.neurites)}; set their types, or count all neurites or all dendrites"
         )
     counted = np.zeros(len(arbor), bool)
     counted[arbor.edges] = chosen
     return counted
+
+
+def _edges_named(arbor: Arbor, name: str) -> np.ndarray:
+    """A number means that SWC type and no other."""
+    kinds = arbor.edge_kind if name.isdecimal() else arbor.edge_neurite
+    return np.isin(kinds, Rings(neurites=(name,)).neurite_types())

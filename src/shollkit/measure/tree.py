@@ -5,7 +5,7 @@ import numpy as np
 from shollkit.arbor import APICAL, AXON, BASAL, squared_norms
 from shollkit.measure.branches import Branches
 from shollkit.measure.paths import path_distances
-from shollkit.measure.shells import amount
+from shollkit.measure.shells import amount, has_known_thickness
 from shollkit.measure.spheres import CenteredCell
 
 NEURITE_KINDS = {"axon": AXON, "basal": BASAL, "apical": APICAL}
@@ -20,11 +20,11 @@ def tree_measures(branches: Branches) -> dict[str, float]:
 
 def _sizes(branches: Branches) -> dict[str, float]:
     cell, kind = branches.cell, branches.edge_kind
-    has_thickness = cell.arbor.radius[cell.child].any()
+    has_thickness = has_known_thickness(cell)
     # Untyped neurites and the processes of glia count as dendrites.
     length = cell.lengths[kind != AXON].sum()
     dendrites = (branches.is_stem & (kind[branches.first_edge] != AXON)).sum()
-    tips = (cell.arbor.kind[branches.tip_nodes] != AXON).sum()
+    tips = (kind[cell.child.searchsorted(branches.tip_nodes)] != AXON).sum()
     return {
         "total_length": cell.lengths.sum(),
         "dendrite_length": length,

@@ -11,20 +11,27 @@ from typing import Any
 
 import numpy as np
 
-from shollkit.arbor import AXON
+from shollkit.arbor import APICAL, AXON, BASAL, Arbor
 from shollkit.errors import InputError
 from shollkit.image import Image
 from shollkit.io.formats import source_files
 from shollkit.io.reconstructions import parse_swc
+from shollkit.io.study_files import REVIEW_FOLDER
 from shollkit.io.swc import swc_text
+from shollkit.io.written import digest_of
 from shollkit.measure.cell import CellMeasures, measure_cell
+from shollkit.measure.landmarks import Landmarks, landmarks_of
+from shollkit.measure.spheres import CenteredCell
 from shollkit.report.record import Backdrop
 from shollkit.settings.measures import Measures
+from shollkit.settings.rings import Rings
 from shollkit.settings.study import Settings
 from shollkit.study.cache import Cache
-from shollkit.study.review import ReviewedCell, Verdict, load_review, review_path
+from shollkit.study.review import Review, ReviewedCell, Verdict, load_review, rings_center, save_review
+from shollkit.study.review_files import ReviewFiles
 from shollkit.study.source import ALL_DENDRITES, Source, require_inside
 
+_STRAY = "a point with no neurites; accept it in review to count it as a cell"
 _COUNT_ON_TRACINGS = "set the masks' count back to tracing"
 
 
@@ -34,7 +41,7 @@ class FileTask:
 
     source: Source
     settings: Settings
-    study_folder: Path
+    reviews: ReviewFiles
     cache: Cache
     confined_to: Path | None = None
 
@@ -48,10 +55,12 @@ class ScoredCell:
     quality: float | None
     flags: tuple[str, ...]
     snr: float | None
-    has_axon: bool
+    has_axon: bool  # as counted
     is_3d: bool  # as counted: a flattened cell is not
     center: tuple[float, ...]
-    measures: CellMeasures | None  # None for an excluded cell
+    measures: CellMeasures | None  # None for a cell that is excluded or left out
+    landmarks: Landmarks
+    left_out: str = ""  # why it is not counted, though nobody excluded it
 
 
 @dataclass(frozen=True)
@@ -61,6 +70,7 @@ class ScoredFile:
     notes: list[str]
     traced_now: bool  # False when the tracing came from the cache, a review or the file itself
     cache_keys: tuple[str, ...]  # the entries that the same run would use again
+    reviews: tuple[str, ...]  # the names of the review documents that were applied
 
 
 def score_file(task: FileTask) -> ScoredFile:
@@ -72,39 +82,41 @@ class FileWork:
 
     def __init__(self, task: FileTask, digest: str | None = None) -> None:
         self.task, self.source, self.settings, self.cache = task, task.source, task.settings, task.cache
-        self.review = review_path(task.study_folder, task.source)
         if task.confined_to is not None:
-            require_inside(task.confined_to, self.source.path, self.review)
+            require_inside(task.confined_to, self.source.path, task.reviews.study_folder / REVIEW_FOLDER)
             require_inside(task.confined_to, *source_files(self.source.path))
         self.digest = digest or self.source.digest()
+        self._documents = task.reviews.about(self.source, self.digest)
+        require_inside(task.confined_to, *self._documents)
         self.traced_now = False
 
     def score(self) -> ScoredFile:
-        review = self.review.read_bytes() if self.review.exists() else None
+        reviews = [(path.name, digest_of(path)) for path in self._documents]
         settings = self.settings
         tracing = settings.tracing if self.source.is_image else None
-        key = self._key("measures", review, tracing, settings.rings, self._measures, settings.masks)
+        key = self._key("measures", reviews, tracing, settings.rings, self._measures, settings.masks)
         entry = self.cache.get(key, self._measure)
         keys = (key, self._tracings_key, self._image_key) if self.source.is_image else (key,)
         cells = [_from_json(cell) for cell in entry["cells"]]
-        return ScoredFile(self.digest, cells, entry["notes"], self.traced_now, keys)
+        return ScoredFile(self.digest, cells, entry["notes"], self.traced_now, keys, tuple(entry["reviews"]))
+
+    @cached_property
+    def review(self) -> Review | None:
+        return load_review(self.source, self._documents, self._pixel_size, self._unreviewed)
 
     @cached_property
     def cells(self) -> list[ReviewedCell]:
         """The file's cells as reviewed, or else as read or traced."""
-        reviewed = load_review(self.task.study_folder, self.source, self.digest)
-        if reviewed is not None:
-            return reviewed
-        if not self.source.is_image:
-            return [ReviewedCell(arbor) for arbor in self.source.cells()]
-        return [
-            ReviewedCell(replace(parse_swc(cell["swc"], cell["name"])[0], notes=tuple(cell["notes"])))
-            for cell in self._traced
-        ]
+        return self.review.cells if self.review else self._unreviewed()
+
+    def save(self, cells: list[ReviewedCell]) -> None:
+        """Store these as the row's review, in place of what `cells` came from."""
+        replaces = self.review.absorbed if self.review else ()
+        save_review(self.task.reviews.study_folder, self.source, cells, self.digest, replaces)
 
     def swc_texts(self) -> dict[str, str]:
         """Each of `cells` as SWC, by its name."""
-        if self.source.is_image and not self.review.exists():
+        if self.source.is_image and self.review is None:
             return {cell["name"]: cell["swc"] for cell in self._traced}
         return {cell.arbor.name: swc_text(cell.arbor) for cell in self.cells}
 
@@ -114,6 +126,17 @@ class FileWork:
             return None
         picture = self._image_facts["backdrop"]
         return Backdrop(b64decode(picture["jpeg"]), tuple(picture["size"]), tuple(picture["corner"]))
+
+    def _unreviewed(self) -> list[ReviewedCell]:
+        if not self.source.is_image:
+            return [ReviewedCell(arbor) for arbor in self.source.cells()]
+        return [
+            ReviewedCell(replace(parse_swc(cell["swc"], cell["name"])[0], notes=tuple(cell["notes"])))
+            for cell in self._traced
+        ]
+
+    def _pixel_size(self) -> list[float]:
+        return self._image_facts["pixel_size"]
 
     def _key(self, step: str, *dependencies: object) -> str:
         source = self.source
@@ -143,6 +166,7 @@ class FileWork:
             picture = backdrop(self._image)
             return {
                 "notes": self._image.notes,
+                "pixel_size": self._image.spacing()[::-1],
                 "backdrop": vars(picture) | {"jpeg": b64encode(picture.jpeg).decode()},
             }
 
@@ -164,13 +188,17 @@ class FileWork:
             notes += self._image_facts["notes"]
             if self.settings.rings.neurites and not all(cell.edited for cell in self.cells):
                 notes.append(ALL_DENDRITES)
-        return {"cells": cells, "notes": list(dict.fromkeys(notes))}
+        reviews = [path.name for path in self.review.applied] if self.review else []
+        return {"cells": cells, "notes": list(dict.fromkeys(notes)), "reviews": reviews}
 
     def _scored(self, cell: ReviewedCell) -> ScoredCell:
         arbor, snr = cell.arbor, cell.arbor.found.get("snr")
-        # Whoever edits a cell sees its rings around the soma that they chose.
-        center = None if cell.edited or len(self.cells) > 1 else self.source.center
-        has_depth = len(arbor.frame.pixels) == 3 if arbor.frame else bool(np.ptp(arbor.xyz[:, 2]))
+        center, rings = rings_center(self.cells, self.source.center), self.settings.rings
+        counted = arbor.ends_edge if cell.verdict == "excluded" else CenteredCell(arbor, rings).counted
+        left_out = _STRAY if cell.is_stray else "" if counted.any() else _untraced(arbor, rings)
+        is_counted = cell.verdict != "excluded" and not left_out
+        depths = np.append(arbor.xyz[counted, 2], arbor.xyz[arbor.parent[counted], 2])
+        has_depth = len(arbor.frame.pixels) == 3 if arbor.frame else bool(len(depths) and np.ptp(depths))
         return ScoredCell(
             name=arbor.name,
             verdict=cell.verdict,
@@ -179,10 +207,12 @@ class FileWork:
             quality=arbor.quality,
             flags=arbor.flags,
             snr=None if snr is None else float(snr),
-            has_axon=bool((arbor.edge_kind == AXON).any()),
-            is_3d=has_depth and not self.settings.rings.project,
+            has_axon=bool((arbor.edge_neurite[counted[arbor.edges]] == AXON).any()),
+            is_3d=has_depth and not rings.project,
             center=(*(center or ()), *arbor.center[len(center or ()) :]),
-            measures=None if cell.verdict == "excluded" else self._measured(cell, center),
+            measures=self._measured(cell, center) if is_counted else None,
+            landmarks=landmarks_of(arbor),
+            left_out=left_out,
         )
 
     def _measured(self, cell: ReviewedCell, center: tuple[float, ...] | None) -> CellMeasures:
@@ -201,9 +231,18 @@ class FileWork:
         return replace(measured, profile={"radius": radii, "intersections": counts})
 
 
+def _untraced(arbor: Arbor, rings: Rings) -> str:
+    """Why a cell with nothing to count is no zero. It may truly lack an apical dendrite, or any neurite at all."""
+    types = set(rings.neurite_types())
+    if not len(arbor.edges) or not (types == {AXON} or types >= {BASAL, APICAL}):
+        return ""
+    return "its axon is not traced" if types == {AXON} else "all of it is marked as axon, and axons are left out"
+
+
 def _from_json(cell: dict[str, Any]) -> ScoredCell:
     measures = cell["measures"]
     if measures is not None:
         profile = {name: np.array(values) for name, values in measures["profile"].items()}
         measures = CellMeasures(**measures | {"profile": profile})
-    return replace(ScoredCell(**cell), flags=tuple(cell["flags"]), center=tuple(cell["center"]), measures=measures)
+    frozen: dict[str, Any] = {"flags": tuple(cell["flags"]), "center": tuple(cell["center"])}
+    return replace(ScoredCell(**cell | frozen), measures=measures, landmarks=Landmarks(**cell["landmarks"]))

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 import numpy as np
 import pandas as pd
 
 from shollkit.errors import InputError
-from shollkit.io.columns import find_column
+from shollkit.io.columns import matching_columns
 from shollkit.io.sample_sheet import SETTING_COLUMNS
 from shollkit.io.study_files import SHEET_NAME
 from shollkit.measure.cell import CellMeasures
@@ -28,8 +27,8 @@ class StudyCell:
 
     @property
     def exclusion(self) -> str:
-        """Why it was excluded in review, or an empty string if it was not."""
-        return self.scored.reason or "excluded in review" if self.scored.verdict == "excluded" else ""
+        """Why it is not counted, or an empty string if it is."""
+        return self.scored.reason or "excluded in review" if self.scored.verdict == "excluded" else self.scored.left_out
 
 
 def study_cells(study: Study, outcomes: list[ScoredFile | Failed | None]) -> list[StudyCell]:
@@ -38,14 +37,13 @@ def study_cells(study: Study, outcomes: list[ScoredFile | Failed | None]) -> lis
         (row, cell) for row, outcome in enumerate(outcomes) if isinstance(outcome, ScoredFile) for cell in outcome.cells
     ]
     sheet = study.sheet
-    animals = list(
-        zip(*(sheet[find_column(sheet.columns, name)] for name in study.settings.design.animal), strict=True)
-    )
+    columns = [column for name in study.settings.design.animal for column in matching_columns(sheet.columns, name)[:1]]
+    animals = list(map(tuple, sheet[columns].to_numpy()))
     given = sheet["cell"].fillna("").tolist() if "cell" in sheet else [""] * len(sheet)
 
     def candidates(row: int, cell: ScoredCell) -> tuple[str, str, str]:
         file = study.sources[row].file
-        part = cell.name.removeprefix(PurePosixPath(file).stem)  # "_2" for the second cell of a file
+        part = cell.name.removeprefix(study.sources[row].stem)  # "_2" for the second cell of a file
         return given[row] + part if given[row] else cell.name, file + part, f"{file}{part} (row {row + 1})"
 
     options = [[(animals[row], label) for label in candidates(row, cell)] for row, cell in found]
@@ -58,14 +56,14 @@ def cell_tables(study: Study, cells: list[StudyCell]) -> tuple[pd.DataFrame, pd.
     """The long table of profiles, and a table with a row per cell, for the cells that are not excluded."""
     counted = [cell for cell in cells if cell.scored.measures is not None]
     measures = [cell.scored.measures for cell in cells if cell.scored.measures is not None]
-    of_cell, profile = _profile_columns(measures, study.settings.rings.step)
+    of_cell, profile = _profile_columns(measures, study.settings.rings.spacing)
     facts = pd.DataFrame([_facts(cell) | own.metrics for cell, own in zip(counted, measures, strict=True)])
 
     sheet = study.sheet.iloc[[cell.row for cell in counted]].reset_index(drop=True)
     labels = sheet.drop(columns=[*SETTING_COLUMNS, "file", "cell"], errors="ignore")
     clashes = labels.columns.intersection([*facts.columns, *profile])
     for name in study.settings.design.columns:
-        if (column := find_column(sheet.columns, name)) in clashes:
+        for column in clashes.intersection(matching_columns(sheet.columns, name)):
             raise InputError(f"the results have a column '{column}' of their own; rename the one in {SHEET_NAME}")
     labels = labels.rename(columns={name: f"sheet_{name}" for name in clashes})
     labels["cell"] = [cell.label for cell in counted]

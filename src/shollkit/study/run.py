@@ -6,28 +6,29 @@ from pathlib import Path
 
 from shollkit.errors import InputError, Progress, naming
 from shollkit.io.formats import kind_of
+from shollkit.io.output import origin_of, replacing
 from shollkit.io.sample_sheet import unlisted_files
-from shollkit.io.study_files import SHEET_NAME
+from shollkit.io.study_files import REVIEW_FOLDER, SETTINGS_FILE, SHEET_NAME
 from shollkit.report.record import RunRecord
-from shollkit.report.results import write_results
+from shollkit.report.results import write_files
 from shollkit.stats.analysis import Analysis
 from shollkit.stats.checks import check_sheet
 from shollkit.study.batch import Failed
 from shollkit.study.cache import Cache
+from shollkit.study.comparable import require_same_depth, score_alike, scored_rows
+from shollkit.study.copies import without_copies
 from shollkit.study.file_work import ScoredFile
 from shollkit.study.gathering import StudyCell, cell_tables, study_cells
 from shollkit.study.outcome import Run
-from shollkit.study.output import replacing
 from shollkit.study.pool import Pool
-from shollkit.study.review import orphaned_reviews, review_path
-from shollkit.study.scoring import score_study
+from shollkit.study.review_checks import unused_reviews
 from shollkit.study.source import Source
 from shollkit.study.study import Study, open_study
 from shollkit.study.table_run import run_table
 from shollkit.study.tracings import Tracings
 
 _COMMAND = "shollkit run STUDY"
-_FAILURES_IN_A_MESSAGE = 10
+_NAMED = 10  # files or cells in a message
 
 
 def run(
@@ -40,10 +41,29 @@ def run(
     tables_only: bool = False,
     pool: Pool | None = None,
 ) -> Run:
-    """Run a study, and write its results to `out`, by default results/ inside it.
+    """Trace, count, test and report a study, as `shollkit run` does.
 
-    A file that fails is listed in `failures`, and the rest are analysed. `progress` is called with the files done
-    and their total, and may raise `Cancelled`. A `pool` has workers that are running already.
+    Parameters
+    ----------
+    study : str or Path
+        The study's folder, or its study.toml.
+    out : str or Path, optional
+        The results folder. By default results/ inside the study.
+    jobs : int, optional
+        Files to work on at once. By default, as many as cores and memory allow.
+    scheduler : str, optional
+        A Dask scheduler's address, or "slurm", "pbs" or "sge".
+    progress : callable, optional
+        Called with the files done and their total. Raising `Cancelled` stops the run and keeps the last results.
+    tables_only : bool
+        Write the result tables, and no report, figures or workbook.
+    pool : Pool, optional
+        Workers that are running already.
+
+    Returns
+    -------
+    Run
+        With the `analysis`, the path of the `report`, the `notes`, and the files that failed in `failures`.
     """
     study = study if isinstance(study, Study) else open_study(study)
     out = Path(out).absolute() if out else study.results_folder
@@ -54,9 +74,10 @@ def run(
     with naming(study.folder / SHEET_NAME):
         check_sheet(study.sheet[[reason is None for reason in study.exclusions]], study.settings.design)
 
-    with replacing(out, inputs=[source.path for source in study.sources]) as folder:
-        outcomes = score_study(study, out, jobs=jobs, scheduler=scheduler, pool=pool, progress=progress)
-        scored = {row: outcome for row, outcome in enumerate(outcomes) if isinstance(outcome, ScoredFile)}
+    origin = origin_of(study.folder, out, getattr(study, "settings_name", SETTINGS_FILE))
+    with replacing(out, origin, inputs=[source.path for source in study.sources]) as staging:
+        study, outcomes = score_alike(study, out, jobs=jobs, scheduler=scheduler, pool=pool, progress=progress)
+        scored = scored_rows(outcomes)
         failures = {
             study.sources[row].file: outcome.reason
             for row, outcome in enumerate(outcomes)
@@ -67,10 +88,12 @@ def run(
             if progress:
                 progress(len(scored) + len(failures), len(scored) + len(failures))
 
-        cells = study_cells(study, outcomes)
+        digests = {row: file.digest for row, file in scored.items()}
+        cells = without_copies(study, study_cells(study, outcomes), digests)
+        require_same_depth(study, cells)
         analysis = _analysis(study, cells, failures)
-        tracings = Tracings(study, out, {row: file.digest for row, file in scored.items()}, cells, checkpoint)
-        notes = _notes(study, scored)
+        tracings = Tracings(study, out, digests, cells, checkpoint)
+        notes = _notes(study, scored, cells)
         record = RunRecord(
             settings=asdict(study.settings),
             inputs=_input_hashes(study, scored),
@@ -82,12 +105,13 @@ def run(
             command=_COMMAND,
             traced_files=sum(study.sources[row].is_image for row in scored),
         )
-        tracings.write(folder / "tracings")
-        write_results(analysis, folder, run=record, tables_only=tables_only, checkpoint=checkpoint)
+        tracings.write(staging.folder / "tracings")
+        write_files(analysis, staging.folder, record, tables_only=tables_only, checkpoint=checkpoint)
         checkpoint()  # the last chance to keep the old results
         Cache.inside(out).trim({key for file in scored.values() for key in file.cache_keys})
     traced = sum(file.traced_now for file in scored.values())
-    return Run(analysis, out, None if tables_only else out / "report.html", failures, traced, notes, cells)
+    report = None if tables_only else out / "report.html"
+    return Run(analysis, out, report, failures, traced, [*notes, *staging.notes], cells)
 
 
 def _analysis(study: Study, cells: list[StudyCell], failures: dict[str, str]) -> Analysis:
@@ -99,7 +123,7 @@ def _analysis(study: Study, cells: list[StudyCell], failures: dict[str, str]) ->
         profiles, metrics = cell_tables(study, cells)
         return Analysis(profiles, settings.design, settings.statistics, metrics, measures=settings.measures)
     except InputError as error:
-        listed = [f"\n  {file}: {reason}" for file, reason in list(failures.items())[:_FAILURES_IN_A_MESSAGE]]
+        listed = [f"\n  {file}: {reason}" for file, reason in list(failures.items())[:_NAMED]]
         if not listed:
             raise
         raise InputError(f"{error}. {len(failures)} of {len(study.sources)} files failed:{''.join(listed)}") from error
@@ -107,7 +131,8 @@ def _analysis(study: Study, cells: list[StudyCell], failures: dict[str, str]) ->
 
 def _input_hashes(study: Study, scored: dict[int, ScoredFile]) -> dict[str, str]:
     """The files that were scored, the sample sheet, and the reviews that were applied."""
-    own = [study.folder / SHEET_NAME, *(review_path(study.folder, study.sources[row]) for row in scored)]
+    reviews = (study.folder / REVIEW_FOLDER / name for file in scored.values() for name in file.reviews)
+    own = [study.folder / SHEET_NAME, *reviews]
     stored = [Source(path, path.relative_to(study.folder).as_posix()) for path in own if path.exists()]
     hashes = {source.file: source.digest() for source in stored}
     return hashes | {study.sources[row].file: file.digest for row, file in scored.items()}
@@ -119,12 +144,18 @@ def _exclusions(study: Study, cells: list[StudyCell]) -> dict[str, str]:
     return by_sheet | by_review
 
 
-def _notes(study: Study, scored: dict[int, ScoredFile]) -> list[str]:
+def _notes(study: Study, scored: dict[int, ScoredFile], cells: list[StudyCell]) -> list[str]:
     notes = list(study.notes)
     if unlisted := unlisted_files(study.folder, study.sheet):
         notes.append(f"Not analysed, as {SHEET_NAME} has no row for them: {', '.join(map(str, unlisted))}.")
-    if orphans := orphaned_reviews(study.folder, study.sources):
-        notes.append(f"Not applied, as no row of {SHEET_NAME} has their file, centre and plane: {', '.join(orphans)}.")
+    if orphans := unused_reviews(study, scored):
+        notes.append(f"Not applied, as no row of {SHEET_NAME} has their cell: {', '.join(orphans)}.")
+    left_out = [cell for cell in cells if cell.scored.left_out]
+    notes += [
+        f"{study.sources[cell.row].file}: {cell.label} is not counted: {cell.exclusion}." for cell in left_out[:_NAMED]
+    ]
+    if len(left_out) > _NAMED:
+        notes.append(f"{len(left_out) - _NAMED:,} more cells are not counted for such reasons; the report lists them.")
     files_by_note = defaultdict(list)
     for row, file in scored.items():
         for note in file.notes:

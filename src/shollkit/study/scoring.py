@@ -10,6 +10,7 @@ from shollkit.study.batch import Failed, run_all
 from shollkit.study.cache import Cache
 from shollkit.study.file_work import FileTask, ScoredFile, score_file
 from shollkit.study.pool import Pool, local_workers
+from shollkit.study.review_files import ReviewFiles
 from shollkit.study.source import Source
 from shollkit.study.study import Study
 
@@ -33,10 +34,10 @@ def score_study(
     rows.sort(key=lambda row: -sizes[row])
     if jobs is None and not scheduler:
         jobs = _useful_workers(study, sizes)
-    cache = Cache.inside(out)
+    cache, reviews = Cache.inside(out), ReviewFiles(study.folder)
     outcomes = run_all(
         score_file,
-        [_task(study, study.sources[row], cache) for row in rows],
+        [FileTask(study.sources[row], study.settings, reviews, cache, study.confined_to) for row in rows],
         time_limit=study.settings.batch.time_limit,
         jobs=jobs,
         scheduler=scheduler,
@@ -57,12 +58,9 @@ def _useful_workers(study: Study, sizes: dict[int, int]) -> int:
     return min(most, math.ceil(max(1, len(sizes) / _FILES_PER_WORKER, sum(sizes.values()) / _BYTES_PER_WORKER)))
 
 
-def file_task(study: Study, source: Source, out: Path) -> FileTask:
-    return _task(study, source, Cache.inside(out))
-
-
-def _task(study: Study, source: Source, cache: Cache) -> FileTask:
-    return FileTask(source, study.settings, study.folder, cache, study.confined_to)
+def file_task(study: Study, source: Source, out: Path, reviews: ReviewFiles | None = None) -> FileTask:
+    """Pass the same `reviews` for many files, so that their folder is listed once."""
+    return FileTask(source, study.settings, reviews or ReviewFiles(study.folder), Cache.inside(out), study.confined_to)
 
 
 def _worded(failure: Failed, study: Study, source: Source) -> Failed:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,13 +13,16 @@ import numpy as np
 from shollkit.arbor import Arbor
 from shollkit.errors import InputError, naming
 from shollkit.image import Image
-from shollkit.io.formats import kind_of, source_files
+from shollkit.io.formats import IMAGE_SUFFIXES, kind_of, source_files, stem_of
 from shollkit.io.reconstructions import read
+from shollkit.io.written import digest_of
 from shollkit.settings.reading import Reading
 from shollkit.settings.tracing import Tracing
 
 # For whoever narrows an automatic tracing to some types of neurite.
 ALL_DENDRITES = "Automatic tracing takes every neurite for a basal dendrite, the axon too; set the types in napari."
+# A centre is on a reconstruction if it lies within so many µm of it, or within this share of its width.
+_NEAR_MICRONS, _NEAR_SHARE = 10.0, 0.05
 
 
 @dataclass(frozen=True)
@@ -44,21 +48,67 @@ class Source:
             return sum(path.stat().st_size for path in source_files(self.path))
         return 0
 
+    @property
+    def stem(self) -> str:
+        """What its cells are named after."""
+        return self.stem_under(self.path.name)
+
+    @property
+    def has_several_files(self) -> bool:
+        return len(source_files(self.path)) > 1
+
+    def stem_under(self, name: str) -> str:
+        """The `stem` that it had, or would have, under another file name."""
+        if not self.is_image:
+            return Path(name).stem
+        return (
+            name if self.path.suffix.lower() != ".zarr" and self.path.is_dir() else stem_of(self.path.with_name(name))
+        )
+
     def digest(self) -> str:
-        """The SHA-256 of the file's bytes; for an image held in several files, that of their names and hashes."""
+        """The SHA-256 of the file's bytes, or of the hashes of an image's several files. No renaming changes it."""
+        hashes = self._hashes()
+        return hashes.popitem()[1] if len(hashes) == 1 else _digest_of_listing(hashes, "")
+
+    def digests_with_names(self, names: Iterable[str]) -> list[str]:
+        """In reviews of format 1, the hash of several files takes in their name. These are for each of `names`."""
+        hashes = self._hashes()
+        return [_digest_of_listing(hashes, self.stem_under(name)) for name in names if name]
+
+    def reads_same_plane(self, other: Reading) -> bool:
+        """Whether other settings mean the same series, channel and time point, by whatever name or number."""
+        own = self.reading
+        other = replace(own, series=other.series, channel=other.channel, time=other.time, axes=other.axes)
+        if other == own or (not self.is_image and other.time == own.time):
+            return True
+        with suppress(InputError):
+            if self.is_image:
+                from shollkit.io.planes import is_same_plane
+
+                return is_same_plane(self.path, own, other)
+            ours, theirs = (np.vstack([cell.xyz for cell in read(self.path, reading)]) for reading in (own, other))
+            return np.array_equal(ours, theirs)
+        return False
+
+    def _hashes(self) -> dict[str, str]:
+        """Of each file that it is held in, by what follows the stem in that file's path."""
         if not self.path.exists():
             raise InputError(f"{self.file}: there is no such file")
-        hashes = {}
         try:
-            for path in source_files(self.path):
-                with path.open("rb") as file:
-                    hashes[path] = hashlib.file_digest(file, "sha256").hexdigest()
+            files = source_files(self.path)
+            stem = self.stem if len(files) > 1 else ""
+            return {path.relative_to(self.path.parent).as_posix().removeprefix(stem): digest_of(path) for path in files}
         except OSError as error:  # as bad input, it fails this file and not the whole run
             raise InputError(f"{self.file}: it cannot be read ({error.strerror})") from error
-        if len(hashes) == 1:
-            return hashes.popitem()[1]
-        listing = sorted(f"{value} {path.relative_to(self.path.parent).as_posix()}" for path, value in hashes.items())
-        return hashlib.sha256("\n".join(listing).encode()).hexdigest()
+
+    def image_beside(self) -> Image | None:
+        """A calibrated image of a reconstruction's name, to see it over."""
+        for path in filter(Path.exists, (self.path.with_name(self.path.stem + suffix) for suffix in IMAGE_SUFFIXES)):
+            with suppress(InputError):
+                image = replace(self, path=path).image()
+                image.spacing()
+                return image
+        return None
 
     def image(self) -> Image:
         from shollkit.io.images import read_image
@@ -76,10 +126,24 @@ class Source:
                 first, *others = trace(image, center=self.center, settings=tracing)
                 return [replace(first, notes=(*image.notes, *first.notes)), *others]
             cells = read(self.path, self.reading)
-        if self.center is None:
-            return cells
-        axes = len(self.center)
-        return [min(cells, key=lambda cell: float(np.linalg.norm(cell.center[:axes] - self.center)))]
+            return cells if self.center is None else [_cell_at(cells, self.center)]
+
+
+def _cell_at(cells: list[Arbor], center: tuple[float, ...]) -> Arbor:
+    cell = min(cells, key=lambda cell: float(np.linalg.norm(cell.center[: len(center)] - center)))
+    near = max(2 * cell.soma_radius, _NEAR_MICRONS, _NEAR_SHARE * float(np.ptp(cell.xyz, axis=0).max()))
+    if (distance := cell.distance_to(center)) > near:
+        given, own = (", ".join(f"{at:.6g}" for at in point) for point in (center, cell.center.round(1)))
+        raise InputError(
+            f"the centre ({given}) lies {distance:,.0f} µm from the nearest cell, whose soma is at ({own}); "
+            "give it in µm on the file's own axes, or leave it out"
+        )
+    return cell
+
+
+def _digest_of_listing(hashes: dict[str, str], stem: str) -> str:
+    listing = sorted(f"{value} {stem}{rest}" for rest, value in hashes.items())
+    return hashlib.sha256("\n".join(listing).encode(errors="surrogatepass")).hexdigest()
 
 
 def require_inside(root: Path | None, *paths: Path) -> None:

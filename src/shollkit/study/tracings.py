@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 
-from shollkit.io.columns import find_column
+from shollkit.io.columns import matching_columns
 from shollkit.report.record import GalleryCell, gallery_choice
 from shollkit.study.file_names import FileNames
 from shollkit.study.file_work import FileWork
 from shollkit.study.gathering import StudyCell
+from shollkit.study.review_files import ReviewFiles
 from shollkit.study.scoring import file_task
 from shollkit.study.study import Study
 
@@ -39,7 +40,7 @@ class Tracings:
     def gallery(self) -> list[GalleryCell]:
         design = self.study.settings.design
         group, animal = self._labels(design.factors), self._labels(design.animal)
-        doubtful = [bool(cell.scored.flags) or cell.scored.verdict == "excluded" for cell in self.cells]
+        doubtful = [bool(cell.scored.flags or cell.exclusion) for cell in self.cells]
         shown = [self.cells[index] for index in gallery_choice([group[cell.row] for cell in self.cells], doubtful)]
         gallery = []
         for work, cells in self._by_file(shown):
@@ -53,9 +54,14 @@ class Tracings:
 
     def _labels(self, columns: Iterable[str]) -> list[str]:
         sheet = self.study.sheet
-        return [", ".join(row) for row in sheet[[find_column(sheet.columns, name) for name in columns]].to_numpy(str)]
+        found = [column for name in columns for column in matching_columns(sheet.columns, name)[:1]]
+        return [", ".join(row) for row in sheet[found].to_numpy(str)]
 
     def _by_file(self, cells: list[StudyCell]) -> Iterator[tuple[FileWork, Iterator[StudyCell]]]:
+        reviews = ReviewFiles(self.study.folder)
         for row, of_file in groupby(cells, lambda cell: cell.row):
             self.checkpoint()
-            yield FileWork(file_task(self.study, self.study.sources[row], self.out), self.digests[row]), of_file
+            yield (
+                FileWork(file_task(self.study, self.study.sources[row], self.out, reviews), self.digests[row]),
+                of_file,
+            )

@@ -8,9 +8,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from shollkit.arbor import NO_PARENT, SOMA, UNTYPED, Arbor, Frame, rerooted, sum_to_root, way_to_root
+from shollkit.arbor import (
+    NO_PARENT,
+    SOMA,
+    UNTYPED,
+    Arbor,
+    Frame,
+    closest_shares,
+    rerooted,
+    sum_to_root,
+    way_to_root,
+)
 from shollkit.errors import InputError
-from shollkit.tracing.picking import closest_shares
 
 _LONGEST_SWERVE = 40  # points of a path
 

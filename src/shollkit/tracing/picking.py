@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shollkit.arbor import NO_PARENT, SOMA, Arbor
+from shollkit.arbor import NO_PARENT, SOMA, Arbor, closest_shares
 from shollkit.image import Image
 from shollkit.tracing.grid import shape_of, voxel_of
 
@@ -70,12 +70,6 @@ def clicked_point(image: Image, sight: Sight) -> np.ndarray | None:
         stride = 0.7 / np.linalg.norm(sight.direction / size)
         points = list(sight.level_with(corner / 2) + np.arange(-half, half, stride)[:, None] * sight.direction)
     return clearest_point(image, np.reshape(points, (-1, 3)))
-
-
-def closest_shares(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """How far along each of (n, 3) segments it comes closest to the origin, from 0 to 1."""
-    along = end - start
-    return np.clip(-np.einsum("ij,ij->i", start, along) / np.maximum(np.einsum("ij,ij->i", along, along), 1e-300), 0, 1)
 
 
 def _nearest_on(index: int, cell: Arbor, sight: Sight) -> Spot:

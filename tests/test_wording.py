@@ -2,9 +2,9 @@ import pandas as pd
 import pytest
 
 from shollkit.errors import InputError
-from shollkit.gui.messages import as_sentence
 from shollkit.settings.design import Design
 from shollkit.stats.checks import check_sheet
+from shollkit.wording import as_sentence
 
 
 def test_a_way_out_names_the_settings_and_quotes_no_toml():
