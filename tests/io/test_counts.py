@@ -266,8 +266,10 @@ def by_cell(folder, cells, **layout):
 
 
 def test_rows_before_a_start_are_missing_and_after_an_end_are_zero(tmp_path):
-    _, found = by_cell(tmp_path, {"a": {10: 3, 20: 2, 30: 1, 40: 0}, "late": {20: 2}, "gap": {10: 2, 30: 1, 40: 1}})
-    assert (found["late"], found["gap"]) == ({20: 2, 30: 0, 40: 0}, {10: 2, 30: 1, 40: 1})
+    _, found = by_cell(
+        tmp_path, {"a": {10: 3, 20: 2, 30: 1, 40: 0}, "late": {20: 2, 30: 1}, "gap": {10: 2, 30: 1, 40: 1}}
+    )
+    assert (found["late"], found["gap"]) == ({20: 2, 30: 1, 40: 0}, {10: 2, 30: 1, 40: 1})
     _, found = by_cell(tmp_path, {"a": {10: 3, 20: 2, 30: 1}, "gap": {10: 2, 30: 1}})
     assert found["gap"] == {10: 2, 20: 0, 30: 1}
 

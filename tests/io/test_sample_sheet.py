@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shollkit.errors import InputError
+from shollkit.io.exclusions import row_excluded
 from shollkit.io.formats import kind_of
-from shollkit.io.sample_sheet import read_sheet, row_excluded, unlisted_files, write_sheet
+from shollkit.io.sample_sheet import read_sheet, unlisted_files, write_sheet
 from tests.io.examples import SWC, saved
 
 

@@ -57,7 +57,6 @@ def test_changing_a_setting_keeps_the_files_comments(read, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", r"needs a \[design\]"),
         (DESIGN + "[rings]\nstepp = 5", "did you mean step"),
         (DESIGN + "step = 5", r"step belongs under \[rings\]"),
         (DESIGN + "[ring]\nstep = 5", "did you mean rings"),

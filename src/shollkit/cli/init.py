@@ -1,40 +1,90 @@
 """shollkit init"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shollkit.errors import InputError
+from shollkit.cli.answers import Labels, Names, Only, Project, Roles, Step, beside
+from shollkit.cli.options import with_settings
+from shollkit.phrases import counted, listing, unit_noun
+from shollkit.settings.reading import Reading
 
-_ROWS_SHOWN = 12
+if TYPE_CHECKING:
+    from shollkit.study.draft import Draft
+
+_ROWS_SHOWN, _KINDS_SHOWN = 12, 8
 
 
-def init(folder: Annotated[Path, typer.Argument(help="The folder that holds the images or reconstructions.")]) -> None:
+@with_settings
+def init(
+    folder: Annotated[Path, typer.Argument(help="The folder that holds the images, reconstructions or exports.")],
+    names: Names = None,
+    labels: Labels = None,
+    *,
+    roles: Roles,
+    only: Only = None,
+    step: Step = None,
+    project: Project = False,
+    reading: Reading,
+) -> None:
     """Draft a study's study.toml and cells.csv.
 
-    Groups and animals are guessed from folder names such as treatment/sex/animal/cell.swc, and the guesses are
-    shown. Check cells.csv, fill in what is empty, then use `shollkit run`. Existing files are never replaced.
+    Columns come from folders such as treatment/sex/animal/cell.swc, from a pattern for the files' names, and from a
+    sheet with a row per animal. What was found is shown, with what to type next. Run it again to add an answer:
+    earlier answers are kept, and so is whatever you typed into either file. --series all makes a row for each series.
+
+    \b
+    Examples:
+      shollkit init my-study
+      shollkit init my-study --names "{drug}_prep-{culture}_cell-{cell}" --animal culture --group drug
+      shollkit init my-study --labels animals.xlsx --group genotype --channel GFP
     """
-    from shollkit.io.atomic import write_atomically
-    from shollkit.io.sample_sheet import write_sheet
-    from shollkit.io.study_files import SETTINGS_FILE, SHEET_NAME
-    from shollkit.study.config import first_settings_toml
-    from shollkit.study.draft import draft_sheet
+    from shollkit.study.draft import Answers, redraft, write_draft
+    from shollkit.study.draft.answers import quoted
+    from shollkit.study.survey import survey_folder
 
-    sheet_path, settings_path = folder / SHEET_NAME, folder / SETTINGS_FILE
-    if sheet_path.exists():
-        raise InputError(f"{sheet_path} is there already; edit it, or move it away to draft a new one")
-    draft = draft_sheet(folder)
-    write_sheet(draft.table, sheet_path)
-    written = [sheet_path]
-    if not settings_path.exists():
-        write_atomically(settings_path, first_settings_toml(draft.group))
-        written.append(settings_path)
+    answers = Answers(
+        names, beside(labels, folder), reading=reading, only=only, step=step, project=project or None
+    ).with_roles(roles)
+    draft = redraft(survey_folder(folder), answers, count_cells=True)
+    written = write_draft(draft, folder)
 
-    files = draft.table.value_counts([name for name in draft.table if name != "file"], sort=False).rename("files")
-    print(*draft.notes, sep="\n")
-    print(f"\n{files.reset_index().to_string(index=False, max_rows=_ROWS_SHOWN)}\n")
-    if draft.group and settings_path in written:
-        print(f"The groups to compare are in the column {draft.group}.")
-    print(f"Wrote {' and '.join(map(str, written))}. Check the guesses, then run: shollkit run {folder}")
+    _show_files(draft)
+    _show_design(draft)
+    print(f"Wrote {' and '.join(map(str, written))}." if written else "Nothing needed to change.")
+    for question in sorted(draft.questions, key=lambda question: question.blocking):
+        if question.option == "animal" and not question.blocking:
+            continue  # it is asked once there are groups
+        print(f"\n{'To do: ' * question.blocking}{question.text}{question.way_out(f'shollkit init {quoted(folder)}')}")
+    print(f"\n{'Check the table above, then' if draft.ready else 'After that,'} type: shollkit run {quoted(folder)}")
+
+
+def _show_files(draft: "Draft") -> None:
+    for kind in draft.images[:_KINDS_SHOWN]:
+        print(f"{counted(len(kind.files), 'image')} like {kind.files[0]}: {kind.summary}.")
+    if others := sum(len(kind.files) for kind in draft.images[_KINDS_SHOWN:]):
+        print(f"{counted(others, 'more image')} of other kinds.")
+    for sentence in (*draft.left_out(), *draft.notes):
+        print(sentence)
+    if draft.proposed_names and not draft.answers.names:
+        print(f'The names fit this pattern; rename its parts as you like: --names "{draft.proposed_names}"')
+    if draft.unmatched_files:
+        print(f"These do not match the pattern: {listing(draft.unmatched_files, 20)}.")
+
+
+def _show_design(draft: "Draft") -> None:
+    table, design = draft.table, draft.settings.design
+    columns = [name for name in draft.columns if name not in design.below]
+    if draft.names or not columns:
+        shown = table.iloc[:: -(-len(table) // _ROWS_SHOWN)]
+        print(f"\n{shown[['file', *columns]].to_string(index=False)}\n({len(shown)} of {counted(len(table), 'row')})\n")
+    else:
+        files = table.groupby(columns, sort=False).size().rename("files" if "files" not in columns else "rows")
+        print(f"\n{files.reset_index().to_string(index=False, max_rows=_ROWS_SHOWN)}\n")
+    units = [name for name in design.animal if name in columns]
+    if units:
+        count = len(table.loc[(table[units] != "").all(axis=1), units].drop_duplicates())
+        print(f"The tests count {counted(count, unit_noun(units[-1]))}, from the column {' and '.join(units)}.")
+    if design.factors:
+        print(f"The groups to compare are in the column {' and '.join(design.factors)}.")

@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shollkit.cli import options
+from shollkit.cli.answers import Exports, Labels, Names, Only, Project, Roles, Step, beside
 from shollkit.cli.console import SOME_FILES_FAILED, progress_bar, tell
+from shollkit.settings.reading import Reading
 
 if TYPE_CHECKING:
     from shollkit.study.outcome import Run
 
 
+@options.with_settings
 def run(
-    study: Annotated[Path, typer.Argument(help="A study's folder, or its study.toml.")],
+    study: Annotated[Path, typer.Argument(help="A folder of images, tracings or exports; or a study.toml.")],
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="OUT", help="The results folder. By default STUDY/results.")
     ] = None,
@@ -26,16 +29,27 @@ def run(
         ),
     ] = None,
     tables_only: options.TablesOnly = False,
+    names: Names = None,
+    labels: Labels = None,
+    *,
+    roles: Roles,
+    only: Only = None,
+    step: Step = None,
+    project: Project = False,
+    reading: Reading,
+    exports: Exports,
 ) -> None:
     """Trace, count, test and report a whole study.
 
-    A study is a folder with study.toml, the settings, and cells.csv, a row per file with its animal and group.
-    `shollkit init` drafts both. Finished files are cached, so a stopped run carries on, and a second run does
+    The cells in a plain folder are measured and reported. To compare groups, `shollkit init` drafts study.toml, the
+    settings, and cells.csv, a row per file with its animal and group. Its options work here too, for one run.
+    Finished files are cached, so a stopped run carries on, and a second run does
     only what has changed. A file that fails is listed, the rest are analysed, and the exit status is 1.
 
     \b
     Examples:
-      shollkit run my-study
+      shollkit run my-images
+      shollkit run my-study --labels animals.xlsx --group genotype
       shollkit run my-study -o elsewhere --scheduler slurm --jobs 20
     """
     from shollkit.study.pool import Pool
@@ -43,11 +57,17 @@ def run(
     with Pool() as pool:
         if not scheduler:
             pool.start_early()
+        from shollkit.study.draft import Answers
         from shollkit.study.run import run as run_study
+        from shollkit.study.study import open_study
 
+        answers = Answers(
+            names, beside(labels, study), reading=reading, only=only, table=exports, step=step, project=project or None
+        )
+        opened = open_study(study, answers=answers.with_roles(roles))
         with progress_bar("Scoring files") as progress:
             done = run_study(
-                study, out, jobs=jobs, scheduler=scheduler, progress=progress, tables_only=tables_only, pool=pool
+                opened, out, jobs=jobs, scheduler=scheduler, progress=progress, tables_only=tables_only, pool=pool
             )
     show(done)
 

@@ -68,7 +68,7 @@ def find_column(columns: Iterable[str], wanted: str) -> str:
 
 def matching_columns(columns: Sequence[str], wanted: str) -> list[str]:
     """The columns spelt as `wanted`, else those that differ from it only in case, spaces or punctuation."""
-    for key in (str, _label_key, plain_name):
+    for key in (str, label_key, plain_name):
         if key(wanted) and (matches := [column for column in columns if key(column) == key(wanted)]):
             return matches
     return []
@@ -91,6 +91,11 @@ def usual_column(columns: Iterable[str], role: str) -> str | None:
     return matches[0] if matches else None
 
 
+def names_people(column: str) -> bool:
+    """Whether a column such as "Patient ID" holds the units, which must then not be called animals."""
+    return re.fullmatch(f"(donor|patient){_ID}", plain_name(column)) is not None
+
+
 def is_summary(label: str) -> bool:
     """Whether a heading such as "Mean" or "Total" marks numbers worked out from the others."""
     return _SUMMARY.fullmatch(label) is not None
@@ -104,9 +109,9 @@ def tidy_spellings(labels: Sequence[str], counts: Sequence[int] | None = None) -
         used[spelling] += 1 if counts is None else int(counts[index])
     chosen: dict[str, str] = {}
     for spelling in sorted(used, key=lambda spelling: (-used[spelling], spelling)):
-        chosen.setdefault(_label_key(spelling), spelling)
+        chosen.setdefault(label_key(spelling), spelling)
     mixed = {spelling.casefold() for spelling in used if _ALLELES.fullmatch(spelling) and spelling[0] != spelling[-1]}
-    return [spelling if spelling.casefold() in mixed else chosen[_label_key(spelling)] for spelling in trimmed]
+    return [spelling if spelling.casefold() in mixed else chosen[label_key(spelling)] for spelling in trimmed]
 
 
 def tidy_labels(labels: "pd.Series") -> "pd.Series":
@@ -126,6 +131,7 @@ def tidy_columns(table: "pd.DataFrame", names: Iterable[str]) -> list[str]:
     return notes
 
 
-def _label_key(label: object) -> str:
+def label_key(label: object) -> str:
+    """What the spellings of one label have in common."""
     text = " ".join(unicodedata.normalize("NFKC", str(label)).split()).casefold()
     return re.sub(r"(?<=[^\W\d])\.$", "", text)  # and a full stop after a word

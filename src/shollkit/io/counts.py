@@ -8,17 +8,24 @@ import numpy as np
 import pandas as pd
 
 from shollkit.errors import InputError, naming
-from shollkit.io.columns import matching_columns, plain_name
-from shollkit.io.formats import kind_of
-from shollkit.io.sample_sheet import is_sample_sheet, read_sheet, row_excluded, unlisted_files
+from shollkit.io.columns import matching_columns, plain_name, usual_columns
+from shollkit.io.count_files import NoCounts, file_rows
+from shollkit.io.exclusions import exclusions
+from shollkit.io.exports import joined_exports
+from shollkit.io.formats import kind_by_name, without_suffix
+from shollkit.io.label_sheet import LabelSheet
+from shollkit.io.name_patterns import NamePattern, Split
+from shollkit.io.sample_sheet import is_sample_sheet, read_sheet, unlisted_files
 from shollkit.io.sheets.ends import settle_ends
-from shollkit.io.sheets.grids import Grid, read_grids
+from shollkit.io.sheets.grids import read_grids
 from shollkit.io.sheets.labels import labelled
-from shollkit.io.sheets.layouts import Rows, long_rows, prism_rows, wide_rows
+from shollkit.io.sheets.layouts import Rows
 from shollkit.io.study_files import SHEET_NAME
-from shollkit.io.tables import sheets_named
-from shollkit.phrases import listing
+from shollkit.io.zeros import group_codes
+from shollkit.phrases import counted, listing
 from shollkit.settings.tables import TableLayout
+
+EACH_COLUMN = "column"  # as the animal: each column of counts is one animal's mean
 
 
 def read_counts(path: str | Path, layout: TableLayout | None = None, **overrides: Any) -> pd.DataFrame:
@@ -29,122 +36,123 @@ def read_counts(path: str | Path, layout: TableLayout | None = None, **overrides
     `attrs["notes"]` holds sentences on how the table was understood.
     """
     path, layout = Path(path), replace(layout or TableLayout(), **overrides)
+    labels = LabelSheet(Path(layout.labels), layout.named) if layout.labels else None
     with naming(path):
-        rows = _joined_exports(path / SHEET_NAME, layout) if path.is_dir() else _file_rows(path, layout)
-        table, profile, label_notes = labelled(rows, layout)
-        table, end_notes = settle_ends(table, profile, layout)
-    table.attrs["notes"] = list(dict.fromkeys([*rows.notes, *label_notes, *end_notes]))
-    return table
-
-
-def _file_rows(path: Path, layout: TableLayout, *, may_be_sheet: bool = True) -> Rows:
-    if kind_of(path) in ("reconstruction", "image"):
-        raise InputError("this is not a table of counts; count it with `shollkit profile` or `shollkit run`")
-    grids = sheets_named(read_grids(path), layout.sheet)
-    # Named columns are the surest sign, so a sheet that has them wins over a sheet of summaries beside it.
-    for layouts in ((long_rows,), (wide_rows, prism_rows)):
-        found = {grid.name: rows for grid in grids for read in layouts if (rows := _sheet_rows(read, grid, layout))}
-        if found:
-            return _one_table(found, layout, several=len(grids) > 1)
-    if may_be_sheet and is_sample_sheet(grids[0]):
-        return _joined_exports(path, layout)
-    raise InputError(_why_no_counts(grids, layout))
-
-
-def _sheet_rows(read: Any, grid: Grid, layout: TableLayout) -> Rows | None:
-    if not grid.name:
-        return read(grid, layout)
-    with naming(f"sheet '{grid.name}'"):
-        return read(grid, layout)
-
-
-def _one_table(found: dict[str, Rows], layout: TableLayout, *, several: bool) -> Rows:
-    """The one sheet with counts, or all of them where they hold different cells."""
-    by_sheet = "sheet" in map(plain_name, layout.named)
-    if len(found) == 1 and not by_sheet:
-        [(name, rows)] = found.items()
-        rows.notes[:0] = [f"The counts are on sheet '{name}'."] * several
-        return rows
-    parts = list(found.values())
-    if not by_sheet and not _hold_different_cells(parts, layout):
-        raise InputError(
-            f"the sheets {listing(found)} all hold counts; choose one with --sheet, or say what the sheets "
-            "stand for with --group sheet, --animal sheet or --cell sheet"
+        pattern = NamePattern(layout.names) if layout.names else None
+        later = [*(labels.columns if labels else ()), *(pattern.columns if pattern else ())]
+        rows = _rows(
+            path, replace(layout, group=tuple(name for name in layout.group if not matching_columns(later, name)))
         )
-    rows = _stacked([replace(rows, labels=rows.labels.assign(sheet=name)) for name, rows in found.items()])
-    rows.notes.insert(0, f"The counts are on sheets {listing(found)}.")
+        if pattern:
+            _split_names(rows, pattern)
+        return _long_table(rows, layout, labels)
+
+
+def read_exports(folder: Path, sheet: pd.DataFrame, layout: TableLayout) -> pd.DataFrame:
+    """`read_counts` for a folder whose sample sheet has been read or drafted already."""
+    with naming(folder):
+        return _long_table(joined_exports(folder, sheet, layout), layout, None)
+
+
+def _rows(path: Path, layout: TableLayout) -> Rows:
+    sheet_path = path / SHEET_NAME if path.is_dir() else path
+    if not path.is_dir():
+        try:
+            return file_rows(path, layout)
+        except NoCounts:
+            grid = read_grids(path)[0]
+            if not is_sample_sheet(grid) or not grid.cells.map(kind_by_name).eq("table").any(axis=None):
+                raise
+    elif not sheet_path.is_file():
+        raise InputError(f"there is no {SHEET_NAME} in the folder; draft one with `shollkit init`")
+    sheet = read_sheet(sheet_path, layout.named)
+    rows = joined_exports(sheet_path.parent, sheet.table, layout)
+    rows.notes += sheet.notes
+    if unlisted := [file for file in unlisted_files(sheet_path.parent, sheet.table) if file != sheet_path.name]:
+        rows.notes.append(f"These files have no row in the sample sheet: {listing(unlisted, len(unlisted))}.")
     return rows
 
 
-def _hold_different_cells(parts: list[Rows], layout: TableLayout) -> bool:
-    """Whether sheets with the same columns each have groups of their own."""
-    columns = list(parts[0].labels)
-    groups = [match for name in layout.group for match in matching_columns(columns, name)]
-    if not groups or any(list(part.labels) != columns for part in parts):
-        return False
-    levels = pd.concat([part.labels[groups].drop_duplicates() for part in parts])
-    return not levels.map(str.casefold).duplicated().any()
+def _long_table(rows: Rows, layout: TableLayout, labels: LabelSheet | None) -> pd.DataFrame:
+    if layout.animal == (EACH_COLUMN,) and not matching_columns(list(rows.labels), EACH_COLUMN):
+        _name_columns_as_animals(rows, layout, has_sheet=labels is not None)
+        layout = replace(layout, animal="animal", cell=())
+    if labels:
+        joined = labels.join(rows.labels, np.array([reason is None for reason in _excluded(rows.labels)]))
+        if joined.unlabelled:
+            raise InputError(joined.mismatch(labels.name))
+        rows.labels, rows.notes = joined.table, rows.notes + joined.notes
+        rows = _without(rows, ~joined.matched & np.array([bool(reason) for reason in _excluded(rows.labels)]))
+    if not layout.group and "animal" in rows.labels and not any(rows.labels["animal"]):
+        rows.labels = rows.labels.drop(columns="animal")
+    table, profile, notes = labelled(rows, layout)
+    if len(left_out := np.unique(profile[np.array(_excluded(table), object).astype(bool)])):
+        notes.append(f"The table excludes {counted(len(left_out), 'cell')}.")
+        table, profile = table[(kept := ~np.isin(profile, left_out))], profile[kept]
+        if not len(table):
+            raise InputError("every cell is excluded")
+    table, end_notes = settle_ends(table, profile, layout)
+    table.attrs["notes"] = list(dict.fromkeys([*rows.notes, *notes, *end_notes]))
+    return table
 
 
-def _joined_exports(sheet_path: Path, layout: TableLayout) -> Rows:
-    """The exports that a sample sheet lists, each with its row's labels."""
-    if not sheet_path.is_file():
-        raise InputError(f"there is no {SHEET_NAME} in the folder; draft one with `shollkit init`")
-    sheet, folder = read_sheet(sheet_path), sheet_path.parent
-    rows = [row for row in sheet.table.to_dict("records") if not row_excluded(row)]
-    files = [row["file"] for row in rows]
-    if outside := [file for file in files if not (folder / file).resolve().is_relative_to(folder.resolve())]:
-        raise InputError(f"{listing(outside)} must lie inside the sample sheet's folder; copy them there")
-    if absent := [file for file in files if not (folder / file).is_file()]:
-        raise InputError(f"these rows have no file: {listing(absent, len(absent))}; correct, exclude or delete them")
-    if not rows:
-        raise InputError("every row of the sample sheet is excluded")
-
-    joined = _stacked([_export_rows(folder, row, layout) for row in rows])
-    joined.notes += sheet.notes
-    if excluded := len(sheet.table) - len(rows):
-        joined.notes.append(f"{excluded} files are excluded in the sample sheet.")
-    if unlisted := [file for file in unlisted_files(folder, sheet.table) if file != sheet_path.name]:
-        joined.notes.append(f"These files have no row in the sample sheet: {listing(unlisted, len(unlisted))}.")
-    return joined
+def _excluded(table: pd.DataFrame) -> list[str | None]:
+    spelt = {name: role for name in table if (role := plain_name(name).removesuffix("d")) in ("exclude", "include")}
+    return exclusions(table[list(spelt)].rename(columns=spelt))
 
 
-def _export_rows(folder: Path, row: dict[str, str], layout: TableLayout) -> Rows:
-    own = replace(layout, group=(), animal=(), cell=(), others=())
-    with naming(row["file"]):
-        rows = _file_rows(folder / row["file"], own, may_be_sheet=False)
-        table, profile, _ = labelled(rows, own)
-    name = row.get("cell") or row["file"].rpartition(".")[0] or row["file"]
-    cell = name if profile.min() == profile.max() else name + "/" + table["cell"]
-    flags = {flag: table[flag].astype(str) for flag in ("cut", "ring_outside") if flag in table}
-    labels = pd.DataFrame({**row, **flags, "cell": cell}, table.index, dtype=object)
-    return Rows(labels, rows.radius, rows.counts, rows.notes, profile)
-
-
-def _stacked(parts: list[Rows]) -> Rows:
-    profile = None
-    own = [part.profile for part in parts if part.profile is not None]
-    if len(own) == len(parts):
-        offsets = np.cumsum([0, *(numbers.max(initial=0) + 1 for numbers in own)])
-        profile = np.concatenate([numbers + offset for numbers, offset in zip(own, offsets, strict=False)])
-    return Rows(
-        pd.concat([part.labels for part in parts]).fillna(""),
-        np.concatenate([part.radius for part in parts]),
-        np.concatenate([part.counts for part in parts]),
-        list(dict.fromkeys(note for part in parts for note in part.notes)),
-        profile,
-        parts[0].decimal,
+def _without(rows: Rows, dropped: np.ndarray) -> Rows:
+    profile = None if rows.profile is None else rows.profile[~dropped]
+    return replace(
+        rows, labels=rows.labels[~dropped], radius=rows.radius[~dropped], counts=rows.counts[~dropped], profile=profile
     )
 
 
-def _why_no_counts(grids: list[Grid], layout: TableLayout) -> str:
-    if len(grids) > 1:
-        return (
-            f"none of the sheets ({listing(grid.name for grid in grids)}) holds Sholl intersections by radius; export "
-            "the Sholl analysis itself, or name its columns with --radius and --intersections"
-        )
-    top = grids[0].cells.iloc[:20]
-    header = [name for name in top.iloc[int((top != "").sum(axis=1).argmax())] if name]
-    absent = [name for name in (layout.radius, layout.intersections) if name and not matching_columns(header, name)]
-    problem = f"there is no column {listing(absent)}" if absent else "no columns of radii and intersections were found"
-    return f"{problem} among {listing(header, 20)}; name them with --radius and --intersections"
+def _split_names(rows: Rows, pattern: NamePattern) -> None:
+    """Add the pattern's columns, from the headings or the column of names that it fits."""
+    best: tuple[str, np.ndarray, list[str], Split] | None = None
+    for name in dict.fromkeys([*usual_columns(rows.labels, "cell"), *rows.labels]):
+        codes, entries = pd.factorize(rows.labels[name].to_numpy())
+        names = [_bare(entry, pattern) for entry in entries]
+        split = pattern.split(names)
+        if any(split.matched) and (best is None or np.mean(split.matched) > np.mean(best[3].matched)):
+            best = name, codes, names, split
+    if best is None:
+        examples = listing(rows.labels.iloc[0], 6)
+        raise InputError(f"the pattern fits none of the headings or names, such as {examples}; change --names")
+    column, codes, names, split = best
+    if unmatched := [name for name, fits in zip(names, split.matched, strict=True) if name and not fits]:
+        raise InputError(f"the pattern does not fit {listing(unmatched)}; change --names, or correct those names")
+    rows.labels = rows.labels.assign(**{name: np.array(own, object)[codes] for name, own in split.columns.items()})
+    rows.notes.append(f"{listing(split.columns)} were taken from the names in '{column}'.")
+    rows.notes += [f"{listing(split.doubtful)} fit the pattern in more than one way."] * bool(split.doubtful)
+
+
+def _bare(entry: str, pattern: NamePattern) -> str:
+    """A name without the folders and the suffix that the pattern says nothing of."""
+    if not kind_by_name(entry):
+        return entry
+    tail = "/".join(entry.replace("\\", "/").split("/")[-pattern.depth - 1 :])
+    return tail if kind_by_name(pattern.text) else without_suffix(tail)
+
+
+def _name_columns_as_animals(rows: Rows, layout: TableLayout, *, has_sheet: bool) -> None:
+    """Each profile becomes an animal, under its heading or else its number in its group."""
+    if rows.profile is None:
+        raise InputError("--animal column needs a column of counts for each animal; name the column of animals instead")
+    _, first, inverse = np.unique(rows.profile, return_index=True, return_inverse=True)
+    heads = rows.labels.iloc[first]
+    groups = [match for name in layout.group for match in matching_columns(list(heads), name)]
+    own = [*usual_columns(heads, "animal"), *usual_columns(heads, "cell")][:1]
+    if has_sheet and not own:
+        own = [name for name in heads if name not in groups][-1:]
+    if own and heads[own[0]].is_unique and all(heads[own[0]]):
+        names = heads[own[0]].tolist()
+    else:
+        owner = pd.Series(group_codes(heads, groups))
+        numbers = owner.groupby(owner).cumcount() + 1
+        names = [" ".join([*group, str(n)]) for group, n in zip(heads[groups].to_numpy(), numbers, strict=True)]
+    others = rows.labels.drop(columns=usual_columns(heads, "animal"))
+    rows.labels = others.assign(animal=np.array(names, object)[inverse], cell="mean")
+    rows.notes = [note for note in rows.notes if not note.endswith("read as a cell.")]
+    rows.notes.append(f"Each of {len(names)} columns was read as one animal's mean.")

@@ -2,16 +2,37 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 RECONSTRUCTION_SUFFIXES = (".swc", ".eswc", ".asc", ".xml", ".traces", ".ndf", ".hoc")
 SLICE_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8", ".png", ".jpg", ".jpeg")
-IMAGE_SUFFIXES = (*SLICE_SUFFIXES, ".lsm", ".zarr", ".czi", ".nd2", ".lif", ".ims", ".tif.zip", ".tiff.zip")
+MICROSCOPE_SUFFIXES = (".czi", ".lsm", ".nd2", ".lif", ".oir", ".oib", ".oif", ".stk", ".ims")
+IMAGE_SUFFIXES = (*MICROSCOPE_SUFFIXES, ".zarr", ".tif.zip", ".tiff.zip", *SLICE_SUFFIXES)
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", *WORKBOOK_SUFFIXES)
 
 _KINDS = {"reconstruction": RECONSTRUCTION_SUFFIXES, "image": IMAGE_SUFFIXES, "table": TABLE_SUFFIXES}
 _NEUROLUCIDA_BINARY = b"\x04V3 DAT file"
+_DIGITS = re.compile(r"(\d{1,18})")
+_SUFFIXES = re.compile(r"(?i)(?<=.)(\.ome)?(\.tiff?(?=\.zip$))?\.[^.]*$")
+
+_BIO_FORMATS = "open it in Fiji with Plugins > Bio-Formats, and save it as TIFF"
+_CONVERSIONS = {
+    ".vsi .zvi .ics .dv .r3d .ipl .pic .sld .sldy .mvd2 .lei .scn .svs .ndpi .mrxs .qptiff .cxd .dcm": _BIO_FORMATS,
+    ".bmp .gif .jp2 .webp .psd .nrrd .nii .nii.gz .mrc .mha .avi": "open it in Fiji, and save it as TIFF",
+    ".v3draw .v3dpbd": "open it in Vaa3D, and save it as TIFF",
+    ".lof .xlef .xlif": "in LAS X, save the project as one .lif",
+    ".nrx": "in Neurolucida, save this tracing as ASC or XML",
+    ".am .nml .nmx .ntr .mtr .mdf": "export the tracing as SWC, from its own program or with xyz2swc",
+    ".swc.gz .zip .7z .rar .tar .tar.gz .tgz": "unpack it, if it holds cells",
+    ".pzf .pzfx .prism": "in Prism, export the data table as CSV",
+    ".ods .numbers .xlsb": "save it as .xlsx or .csv",
+}
+_WAYS = {suffix: way for suffixes, way in _CONVERSIONS.items() for suffix in suffixes.split()}
+if sys.version_info < (3, 12):  # oirfile has no release for it
+    _WAYS[".oir"] = f"install shollkit under Python 3.12 or later, which reads it; or {_BIO_FORMATS}"
+_TO_CONVERT = tuple(_WAYS)
 
 
 def kind_of(path: str | Path) -> str | None:
@@ -21,14 +42,32 @@ def kind_of(path: str | Path) -> str | None:
         return "image" if is_zarr(path) or slice_files(path) else None
     if is_neurolucida_binary(path):
         return "reconstruction"  # so that its reader can say how to export it
-    return next((kind for kind, suffixes in _KINDS.items() if path.name.lower().endswith(suffixes)), None)
+    return kind_by_name(path.name)
+
+
+def kind_by_name(name: str) -> str | None:
+    """`kind_of` a file, without looking at the disk."""
+    name = name.lower()
+    for kind, suffixes in _KINDS.items():
+        if name.endswith(suffixes):
+            return kind
+    return None
+
+
+def way_to_convert(name: str) -> str | None:
+    """What to do with a file that looks like data, in a format that is not read."""
+    name = name.lower()
+    if not name.endswith(_TO_CONVERT) or name.endswith((".tif.zip", ".tiff.zip")) or re.search(r"roi.*\.zip$", name):
+        return None
+    return next(way for suffix, way in _WAYS.items() if name.endswith(suffix))
 
 
 def source_files(path: str | Path) -> list[Path]:
     """Every file whose bytes reading `path` may use, in a fixed order."""
     path = Path(path)
     if not path.is_dir():
-        files = [path]
+        planes = path.with_name(f"{path.name}.files")
+        files = [path, *(sorted(planes.iterdir()) if path.suffix.lower() == ".oif" and planes.is_dir() else ())]
     elif is_zarr(path):
         files = sorted(Path(folder, name) for folder, _, names in os.walk(path) for name in names)
     else:
@@ -41,7 +80,15 @@ def stem_of(path: Path) -> str:
     """A file's name without its suffix, or both suffixes of `.ome.tif` and `.tif.zip`."""
     if path.is_dir() and path.suffix.lower() != ".zarr":
         return path.resolve().name
-    return re.sub(r"(?i)(?<=.)(\.ome)?(\.tiff?(?=\.zip$))?\.[^.]*$", "", path.name)
+    return without_suffix(path.name)
+
+
+def without_suffix(name: str) -> str:
+    """`stem_of` a file's name or relative path, without looking at the disk."""
+    stem, _, suffix = name.rpartition(".")
+    if suffix.lower() == "zip" or stem[-4:].lower() == ".ome":
+        return _SUFFIXES.sub("", name)
+    return stem if stem and "/" not in suffix else name
 
 
 def roi_beside(image: Path) -> Path | None:
@@ -58,7 +105,9 @@ def slice_files(folder: Path) -> list[Path]:
 
 def natural_order(name: str) -> list[str | int]:
     """A sort key under which numbers in a name count as numbers."""
-    return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"(\d{1,18})", name.casefold()))]
+    parts: list[str | int] = list(_DIGITS.split(name.casefold()))
+    parts[1::2] = map(int, parts[1::2])
+    return parts
 
 
 def is_hidden(name: str) -> bool:

@@ -1,22 +1,24 @@
 """The sample sheet: a row per file, with its animal, its groups and any settings of its own."""
 
+import csv
+import io
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import Any
 
 import pandas as pd
 
 from shollkit.errors import InputError, naming
 from shollkit.io.atomic import write_atomically
-from shollkit.io.columns import NO, YES, plain_name, tidy_columns, usual_columns
-from shollkit.io.formats import kind_of
+from shollkit.io.columns import matching_columns, names_people, plain_name, tidy_columns, usual_columns
+from shollkit.io.exclusions import exclusions
+from shollkit.io.formats import kind_by_name, without_suffix
 from shollkit.io.sheets.grids import Grid, read_grids
 from shollkit.io.sheets.headers import find_row, under_header
-from shollkit.io.sheets.numbers import MISSING
 from shollkit.io.spreadsheet_text import guarded
 from shollkit.io.study_files import study_files
 from shollkit.phrases import listing
@@ -25,9 +27,15 @@ from shollkit.settings.reading import Reading
 # Each column's setting. A column named "time" is usually a factor of the experiment, so the time point's is "frame".
 READING_COLUMNS = {"frame" if entry.name == "time" else entry.name: entry.name for entry in fields(Reading)}
 # The columns that are not factors.
-SETTING_COLUMNS = ("file", "center", "exclude", *READING_COLUMNS)
+SETTING_COLUMNS = ("file", "center", "exclude", "include", *READING_COLUMNS)
 
-_OTHER_SPELLINGS = {"centre": "center", "excluded": "exclude", "voxelsize": "pixel_size", "umperpixel": "pixel_size"}
+_OTHER_SPELLINGS = {
+    "centre": "center",
+    "excluded": "exclude",
+    "included": "include",
+    "voxelsize": "pixel_size",
+    "umperpixel": "pixel_size",
+}
 
 
 @dataclass(frozen=True)
@@ -40,21 +48,24 @@ def is_sample_sheet(grid: Grid) -> bool:
     return _header_row(grid) is not None
 
 
-def read_sheet(path: str | Path) -> Sheet:
-    """Read a sample sheet as it was typed or saved. Whether each file exists is for the caller to report."""
+def read_sheet(path: str | Path, named: Sequence[str] = ()) -> Sheet:
+    """Read a sample sheet as it was typed or saved. Whether each file exists is for the caller to report.
+
+    A column such as "Mouse ID" becomes `animal`, unless it is among those that the design has `named`.
+    """
     path = Path(path)
     with naming(path):
         grids = read_grids(path)
         grid = next((grid for grid in grids if is_sample_sheet(grid)), None)
         if grid is None:
             raise InputError("no column is named 'file'; the sample sheet needs one, with each file's path")
-        table, notes = _with_usual_names(under_header(grid, _header_row(grid) or 0))
+        table, notes = with_usual_names(under_header(grid, _header_row(grid) or 0), named)
         if (blank := table["file"] == "").any():
             raise InputError(f"row {table.index[blank.argmax()]} names no file; fill it in or delete the row")
         finder = _Finder(path.parent)
         typed, table["file"] = table["file"], table["file"].map(finder.relative_path)
         if respelt := [old for old, new in zip(typed, table["file"], strict=True) if not _is_tail(new, old)]:
-            notes.append(f"{listing(respelt, 3)}: matched to files whose names differ only in case or accents.")
+            notes.append(f"{listing(respelt, 3)}: matched to the only files that have such names.")
         notes += tidy_columns(table, table.columns.difference([*SETTING_COLUMNS, "cell"]))
         _require_no_repeats(table)
     return Sheet(table.astype(str).reset_index(drop=True), notes)
@@ -62,25 +73,28 @@ def read_sheet(path: str | Path) -> Sheet:
 
 def write_sheet(table: pd.DataFrame, path: str | Path) -> None:
     """Write a sample sheet that reads back the same, and that Excel opens as text in UTF-8."""
-    text = table.astype(object).where(table.notna(), "").map(str).map(guarded).rename(columns=guarded)
-    csv = text.to_csv(index=False, lineterminator="\n")
-    write_atomically(Path(path), csv if csv.isascii() else "\ufeff" + csv)
+    write_atomically(Path(path), sheet_text(table))
 
 
-def row_excluded(row: Mapping[str, Any]) -> str | None:
-    """Why a row is left out of the study, if it is."""
-    entry = str(row.get("exclude", "")).strip()
-    if entry.casefold() in {*NO, *MISSING, "keep"}:
-        return None
-    return "excluded in the sample sheet" if entry.casefold() in YES else entry
+def sheet_text(table: pd.DataFrame) -> str:
+    columns = []
+    for _, column in table.items():
+        codes, entries = pd.factorize(column.to_numpy(object))
+        texts = [*(guarded(str(entry)) for entry in entries), ""]
+        columns.append([texts[code] for code in codes.tolist()])
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([map(guarded, table.columns), *zip(*columns, strict=True)])
+    return text.getvalue() if text.getvalue().isascii() else "\ufeff" + text.getvalue()
 
 
 def unlisted_files(folder: str | Path, table: pd.DataFrame) -> list[str]:
     """The files in a study's folder, of the kinds that its sheet lists, that have no row."""
     folder, listed = Path(folder), set(table["file"])
-    has_tables = any(PurePosixPath(file).suffix and kind_of(PurePosixPath(file).name) == "table" for file in listed)
-    files = study_files(folder, tables=has_tables)
-    return [file for file in files if not listed & {file, *map(str, PurePosixPath(file).parents)}]
+    files = study_files(folder, tables=any(kind_by_name(file) == "table" for file in listed))
+    # The image beside a listed tracing is the same cell.
+    stems = {without_suffix(file) for file in listed}
+    files = [file for file in files if file not in listed and without_suffix(file) not in stems]
+    return [file for file in files if listed.isdisjoint(map(str, PurePosixPath(file).parents))]
 
 
 def _header_row(grid: Grid) -> int | None:
@@ -92,14 +106,18 @@ def _header_row(grid: Grid) -> int | None:
 
 def _lists_file(row: list[str]) -> bool:
     """A title such as "File:, study.xlsx" is not the header."""
-    return any(
-        re.search(r"\.\w{3,4}$", text) and kind_of(PureWindowsPath(text).name) for text in row if len(text) < 200
-    )
+    return any(re.search(r"\.\w{3,4}$", text) and kind_by_name(text) for text in row if len(text) < 200)
 
 
-def _with_usual_names(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def with_usual_names(table: pd.DataFrame, named: Sequence[str] = ()) -> tuple[pd.DataFrame, list[str]]:
+    """The columns of files, animals and settings under shollkit's names for them, and notes on that."""
     settings = {plain_name(name): name for name in (*SETTING_COLUMNS, "cell")} | _OTHER_SPELLINGS
-    sources: dict[str, list[str]] = {role: usual_columns(table, role) for role in ("file", "animal")}
+    own = {match for name in named if name != "animal" for match in matching_columns(list(table), name)}
+    sources: dict[str, list[str]] = {"file": usual_columns(table, "file")}
+    if not named or "animal" in named:
+        sources["animal"] = [
+            name for name in usual_columns(table, "animal") if name not in own and not names_people(name)
+        ]
     for name in table:
         role = settings.get(re.sub(r"(?<=size)[uμ]m$", "", plain_name(re.sub(r" \(\d+\)$", "", name))))
         if role and name not in sources.setdefault(role, []):
@@ -117,7 +135,7 @@ def _with_usual_names(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 def _require_no_repeats(table: pd.DataFrame) -> None:
     """A file may have several rows only for different parts of it, or its cells would count twice."""
     parts = [name for name in ("file", "center", "channel", "series", "frame") if name in table]
-    used = table[[row_excluded(row) is None for row in table.to_dict("records")]]
+    used = table[[reason is None for reason in exclusions(table)]]
     if (repeated := used.duplicated(parts, keep=False)).any():
         file = used["file"][repeated].iloc[0]
         rows = " and ".join(map(str, used.index[repeated & (used["file"] == file)][:2]))
@@ -139,7 +157,7 @@ class _Finder:
         path = PureWindowsPath(typed.strip('"'))
         parts = path.parts[1:] if path.anchor else path.parts
         if not path.anchor:
-            return self._spelt_as_on_disk(parts) or path.as_posix()
+            return self._spelt_as_on_disk(parts) or self._completed(path.as_posix())
         if Path(typed).is_absolute() and Path(typed).is_relative_to(self.folder.absolute()):
             return Path(typed).relative_to(self.folder.absolute()).as_posix()
         # A full path from another computer: what follows this folder's own name, else its longest known tail.
@@ -151,11 +169,22 @@ class _Finder:
                 return found
         return path.as_posix()
 
+    def _completed(self, typed: str) -> str:
+        """The one file that a name without its folder or its suffix stands for."""
+        matches = self._by_tail.get(folded_path(typed), [])
+        if len(matches) > 1:
+            raise InputError(f"'{typed}' could be {listing(matches, 3)}; write its folder and its suffix too")
+        return matches[0] if matches else typed
+
+    @cached_property
+    def _by_tail(self) -> dict[str, list[str]]:
+        return files_by_tail(study_files(self.folder) or study_files(self.folder, tables=True))
+
     def _spelt_as_on_disk(self, parts: tuple[str, ...]) -> str | None:
         """Windows and macOS ignore case, and macOS spells accents in its own way."""
         found: list[str] = []
         for part in parts:
-            matches = self.entries("/".join(found)).get(_folded(part), [])
+            matches = self.entries("/".join(found)).get(folded_path(part), [])
             if part not in matches and len(matches) != 1:
                 return None
             found.append(part if part in matches else matches[0])
@@ -165,9 +194,20 @@ class _Finder:
         names: dict[str, list[str]] = {}
         if (self.folder / inside).is_dir():
             for entry in (self.folder / inside).iterdir():
-                names.setdefault(_folded(entry.name), []).append(entry.name)
+                names.setdefault(folded_path(entry.name), []).append(entry.name)
         return names
 
 
-def _folded(name: str) -> str:
+def files_by_tail(files: Sequence[str]) -> dict[str, list[str]]:
+    """The files that each end of a path, in lower case and with or without the suffix, may stand for."""
+    found = defaultdict(list)
+    for file in dict.fromkeys(files):
+        for path in {folded_path(file), folded_path(without_suffix(file))}:
+            parts = path.split("/")
+            for start in range(len(parts)):
+                found["/".join(parts[start:])].append(file)
+    return dict(found)
+
+
+def folded_path(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()

@@ -18,14 +18,17 @@ _FEWEST_RINGS = 12  # that an automatic step gives the typical cell
 
 @dataclass(frozen=True)
 class Rings(Section):
-    step: float = setting(DEFAULT_STEP, "Distance between rings, in µm.", takes="UM")
+    step: float | Literal["auto"] = setting(
+        DEFAULT_STEP, "Distance between rings, in µm. In a study, 'auto' suits it to the cells' size.", takes="UM"
+    )
     start: float | Literal["soma"] | None = setting(
         None, "Leave out rings below this radius: µm, or 'soma' for each cell's soma edge.", takes="UM"
     )
     end: float | None = setting(None, "Leave out rings beyond this radius, in µm.", takes="UM")
     neurites: tuple[str, ...] = setting(
         (),
-        "Count only these neurites: axon, basal, apical, dendrite or SWC type numbers. All of them by default.",
+        "Count only these neurites: axon, basal, apical, dendrite (all but the axon) or SWC type numbers. "
+        "By default all count, but axons are left out of a study in which only some cells have one.",
         takes="TYPES",
     )
     project: bool = setting(False, "Flatten the cell along z, and count on circles instead of spheres.")
@@ -34,8 +37,10 @@ class Rings(Section):
         names = (name.strip() for entry in as_names(self.neurites) for name in entry.split(","))
         object.__setattr__(self, "neurites", as_names(list(names)))
         if isinstance(self.start, str):
-            object.__setattr__(self, "start", _start_from_text(self.start))
-        require_positive("the step", self.step)
+            object.__setattr__(self, "start", _from_text(self.start, "start radius", "soma"))
+        if isinstance(self.step, str):
+            object.__setattr__(self, "step", _from_text(self.step, "step", "auto"))
+        require_positive("the step", None if isinstance(self.step, str) else self.step)
         require_positive("the end radius", self.end)
         if self.start is not None and self.start != "soma":
             if not 0 <= self.start < float("inf"):
@@ -77,8 +82,8 @@ class Rings(Section):
         return types
 
 
-def _start_from_text(text: str) -> float | str:
+def _from_text(text: str, what: str, word: str) -> float | str:
     try:
-        return "soma" if text.strip().lower() == "soma" else float(text)
+        return word if text.strip().lower() == word else float(text)
     except ValueError:
-        raise InputError(f"the start radius must be a number of µm or 'soma', not {text!r}") from None
+        raise InputError(f"the {what} must be a number of µm or '{word}', not {text!r}") from None

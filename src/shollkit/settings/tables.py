@@ -29,10 +29,17 @@ class TableLayout(Section):
     regrid: float | None = setting(
         None, "Interpolate cells that were counted on different radii to this step, in µm.", takes="UM"
     )
+    labels: str | None = setting(
+        None, "A sheet with a row per animal, whose columns are joined on one that both have.", takes="SHEET"
+    )
+    names: str | None = setting(
+        None, 'A pattern that splits the headings above columns of counts, as "{side} {treatment}".', takes="PATTERN"
+    )
 
     def __post_init__(self) -> None:
         for name in ("group", "animal", "cell", "others"):
             object.__setattr__(self, name, as_names(getattr(self, name)))
+        object.__setattr__(self, "labels", self.labels and str(self.labels))
         require_positive("the scale", self.scale)
         require_positive("the end radius", *self.ends)
         require_positive("the step to regrid to", self.regrid)

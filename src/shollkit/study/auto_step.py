@@ -43,7 +43,7 @@ def score_with_step(
         coarse = replace(settings, rings=replace(settings.rings, step=DEFAULT_STEP), measures=Measures())
         sized = score(replace(study, settings=coarse, sheet=study.sheet.iloc[rows]))
         cells = [cell for file in sized if isinstance(file, ScoredFile) for cell in file.cells]
-        reaches = [cell.measures.metrics["reach"] for cell in cells if cell.measures]
+        reaches = [cell.measures.metrics["max_distance"] for cell in cells if cell.measures]
     rings = settings.rings.fitted(reaches)
     unit = "% of the reach" if settings.measures.scale_to_reach else " µm"
     note = f"The step is {rings.step:g}{unit}, chosen to suit the size of the cells."

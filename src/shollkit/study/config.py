@@ -14,7 +14,6 @@ from pydantic import TypeAdapter, ValidationError
 from shollkit.errors import InputError, naming
 from shollkit.io.atomic import write_atomically
 from shollkit.io.files import decoded
-from shollkit.settings.rings import Rings
 from shollkit.settings.section import types_of
 from shollkit.settings.study import Settings
 
@@ -22,6 +21,16 @@ from shollkit.settings.study import Settings
 FORMAT = 1
 MAX_BYTES = 1_000_000
 _SECTIONS: dict[str, Any] = {entry.name: entry.type for entry in fields(Settings)}
+_NEXT_SETTINGS = {
+    "design": {
+        "group": '"genotype"  # the column of cells.csv to compare, or a list such as ["genotype", "sex"]',
+        "reference": '"WT"  # by default the level named like a control, else the first alphabetically',
+        "animal": '"culture"  # the column of the units that the tests count, if it is not animal',
+        "within": '"hemisphere"  # a factor that varies inside an animal',
+    },
+    "rings": {"step": "10  # µm", "neurites": '["basal", "apical"]'},
+    "reading": {"pixel_size": "[0.5, 0.5, 2]  # µm, for images that do not state it", "channel": '"GFP"'},
+}
 
 
 def read_settings(path: Path) -> Settings:
@@ -40,8 +49,6 @@ def parse_settings(document: dict[str, Any]) -> Settings:
     sections = _lower_keys(document)
     if sections.pop("format", FORMAT) != FORMAT:
         raise InputError("it was written by a later shollkit; upgrade to open it")
-    if "design" not in sections:
-        raise InputError('it needs a [design] section that names the group column, as in group = "genotype"')
     for name, kind in _SECTIONS.items():
         if isinstance(sections.get(name), dict):
             section = sections[name] = _lower_keys(sections[name])
@@ -54,25 +61,17 @@ def parse_settings(document: dict[str, Any]) -> Settings:
         raise InputError(_explained(error.errors()[0])) from None
 
 
-def first_settings_toml(group: str | None) -> str:
+def first_settings_toml(settings: Settings) -> str:
     """A study.toml to start from, with the usual next settings as comments."""
     import tomlkit
 
-    chosen = tomlkit.dumps({"group": group or "group"}).strip()
-    return f"""\
-[design]
-{chosen}  # the column of cells.csv to compare, or a list such as ["genotype", "sex"]
-# reference = "WT"  # by default the level named like a control, else the first alphabetically
-# within = "hemisphere"  # a factor that varies inside an animal
-
-[rings]
-# step = {Rings.step:g}  # µm
-# neurites = ["basal", "apical"]
-
-[reading]
-# pixel_size = [0.5, 0.5, 2]  # µm, for images that do not state it
-# channel = "GFP"
-"""
+    stated, sections = _stated(settings), []
+    for name in _SECTIONS:
+        own = {key: value for (section, key), value in stated.items() if section == name}
+        hints = [f"# {key} = {hint}\n" for key, hint in _NEXT_SETTINGS.get(name, {}).items() if key not in own]
+        if own or hints:
+            sections.append(f"[{name}]\n{tomlkit.dumps(own)}{''.join(hints)}")
+    return "\n".join(sections)
 
 
 def write_settings(settings: Settings, path: Path) -> None:
@@ -98,7 +97,11 @@ def write_settings(settings: Settings, path: Path) -> None:
 def _stated(settings: Settings) -> dict[tuple[str, str], Any]:
     """The values that differ from the defaults, by section and key."""
     sections = _adapter().dump_python(settings, mode="json", exclude_defaults=True, exclude_none=True)
-    return {(name, key): value for name, section in sections.items() for key, value in section.items()}
+    return {
+        (name, key): value[0] if name == "design" and isinstance(value, list) and len(value) == 1 else value
+        for name, section in sections.items()
+        for key, value in section.items()
+    }
 
 
 @cache

@@ -1,21 +1,24 @@
 """A study while it is being set up: its sheet and settings may be unfinished, and are written only on request."""
 
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
 from shollkit.errors import InputError
 from shollkit.io.columns import matching_columns
-from shollkit.io.sample_sheet import SETTING_COLUMNS, read_sheet, row_excluded, unlisted_files, write_sheet
+from shollkit.io.exclusions import exclusions
+from shollkit.io.sample_sheet import SETTING_COLUMNS, read_sheet, unlisted_files, write_sheet
 from shollkit.io.study_files import SETTINGS_FILE, SHEET_NAME
-from shollkit.settings.design import Design, as_names
 from shollkit.settings.study import Settings
 from shollkit.study.config import read_settings, write_settings
-from shollkit.study.draft import draft_sheet
+from shollkit.study.draft import Answers, Draft, draft_study
+from shollkit.study.sheet import with_people_as_unit
 from shollkit.study.study import Study, open_study
+from shollkit.study.survey import Survey, survey_folder
 
-_ROLES = ("group", "within", "animal", "covariates", "batches", "above", "below")
+_ROLES = ("group", "within", "animal", "covariates", "batches", "above", "below", "trend", "repeated")
 
 
 class EditableStudy:
@@ -26,13 +29,42 @@ class EditableStudy:
         self.settings_path = path / SETTINGS_FILE if path.is_dir() else path
         self.folder = self.settings_path.parent
         self._stamps = self._file_stamps()
-        has_sheet = (self.folder / SHEET_NAME).exists()
-        found = read_sheet(self.folder / SHEET_NAME) if has_sheet else draft_sheet(self.folder)
-        self.sheet, self.notes = found.table, list(found.notes)
-        self._saved_sheet = self.sheet.copy() if has_sheet else None
         self._saved_settings = read_settings(self.settings_path) if self.settings_path.exists() else None
-        self.settings = self._saved_settings or Settings(Design(group=as_names(getattr(found, "group", None))))
-        self.unlisted = unlisted_files(self.folder, self.sheet) if has_sheet else []
+        self._saved_sheet: pd.DataFrame | None = None
+        self.unlisted: list[str] = []
+        self.draft: Draft | None = None  # the last that was taken
+        if (self.folder / SHEET_NAME).exists():
+            self._read_sheet(self._saved_settings or Settings())
+            self.unlisted = unlisted_files(self.folder, self.sheet)
+        else:
+            self.take(draft_study(self.survey, settings=self._saved_settings))
+
+    @cached_property
+    def survey(self) -> Survey:
+        return survey_folder(self.folder)
+
+    @property
+    def is_mere_draft(self) -> bool:
+        """Whether the sheet is as it was drafted, with nothing typed into it and nothing saved before."""
+        return self.draft is not None and not self.draft.adds_to_sheet and self.sheet.equals(self.draft.table)
+
+    def drafted(self, answers: Answers) -> Draft:
+        """What some answers would make of this study. A sheet that has been typed into only gains columns."""
+        if not self.is_mere_draft:
+            return draft_study(self.survey, answers, sheet=self.sheet, settings=self.settings)
+        assert self.draft is not None
+        is_untouched = self._saved_settings is None and self.settings == self.draft.settings
+        return draft_study(self.survey, answers, settings=None if is_untouched else self.settings)
+
+    def take(self, draft: Draft) -> None:
+        self.draft, self.sheet, self.settings = draft, draft.table.copy(), draft.settings
+        self.notes = [*draft.left_out(), *draft.notes]
+
+    def _read_sheet(self, settings: Settings) -> None:
+        found = read_sheet(self.folder / SHEET_NAME, settings.design.columns)
+        self.sheet, self.notes, self._saved_sheet = found.table, list(found.notes), found.table.copy()
+        self.settings = replace(settings, design=with_people_as_unit(settings.design, self.sheet))
+        self._saved_settings = self._saved_settings and self.settings
 
     @property
     def is_saved(self) -> bool:
@@ -45,9 +77,7 @@ class EditableStudy:
 
     def included(self) -> pd.DataFrame:
         """The rows that are not excluded."""
-        if "exclude" not in self.sheet:
-            return self.sheet
-        return self.sheet[[row_excluded({"exclude": entry}) is None for entry in self.sheet["exclude"]]]
+        return self.sheet[[reason is None for reason in exclusions(self.sheet)]]
 
     def add_column(self, name: str) -> None:
         self.sheet = self.sheet.assign(**{self._free_name(name): ""})
@@ -85,10 +115,9 @@ class EditableStudy:
         if changed[1] or stamps[1] is None:
             write_settings(self.settings, self.settings_path)
         self._stamps = self._file_stamps()
-        study = open_study(self.settings_path)
-        self.sheet, self.settings, self.notes = study.sheet.copy(), study.settings, list(study.notes)
-        self._saved_sheet, self._saved_settings = study.sheet, study.settings
-        return study
+        self._saved_settings = read_settings(self.settings_path)
+        self._read_sheet(self._saved_settings)
+        return open_study(self.settings_path)
 
     def _free_name(self, name: str, but_for: str = "") -> str:
         name = name.strip()

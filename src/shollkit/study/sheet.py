@@ -6,8 +6,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from shollkit.errors import InputError
+from shollkit.io.columns import names_people
 from shollkit.io.sample_sheet import READING_COLUMNS
+from shollkit.settings.design import Design
 from shollkit.settings.reading import Reading
 
 _NOT_GIVEN = {"", "na", "nan", "n/a", "none", "-"}
@@ -26,6 +30,16 @@ def row_reading(row: Mapping[str, Any], reading: Reading) -> Reading:
             raise InputError(f"the frame '{own['time']}' is not the number of a time point, from 1")
         own["time"] = int(float(own["time"]))
     return replace(reading, **own) if own else reading
+
+
+def with_people_as_unit(design: Design, table: pd.DataFrame) -> Design:
+    """A column of patients or donors stands in for `animal` under its own name, unless the table has other animals."""
+    people = [name for name in table if names_people(name) and name not in design.columns]
+    if design.animal != ("animal",) or len(people) != 1:
+        return design
+    if "animal" in table and not (table["animal"] == table[people[0]]).all():
+        return design
+    return replace(design, animal=people[0])
 
 
 def row_center(row: Mapping[str, Any]) -> tuple[float, ...] | None:

@@ -14,7 +14,7 @@ _SAME_RADIUS = 1e-4
 
 def settle_ends(table: pd.DataFrame, profile: np.ndarray, layout: TableLayout) -> tuple[pd.DataFrame, list[str]]:
     """The long table on one grid of radii with its zeros filled in, and notes on what that took."""
-    table = table.assign(radius=_merged_radii(table["radius"].to_numpy()), _profile=pd.factorize(profile)[0])
+    table = table.assign(radius=merged_radii(table["radius"].to_numpy()), _profile=pd.factorize(profile)[0])
     table, notes = _without_padding(table.sort_values(["_profile", "radius"], ignore_index=True)), []
     if layout.regrid:
         table = _regridded(table, layout.regrid)
@@ -28,7 +28,7 @@ def settle_ends(table: pd.DataFrame, profile: np.ndarray, layout: TableLayout) -
     return filled.drop(columns="_profile"), notes
 
 
-def _merged_radii(radius: np.ndarray) -> np.ndarray:
+def merged_radii(radius: np.ndarray) -> np.ndarray:
     radii, ring = np.unique(radius.round(9), return_inverse=True)
     starts = np.diff(radii, prepend=-np.inf) > np.minimum(_SAME_RADIUS * radii + 6e-4, 0.01)
     return radii[starts][starts.cumsum() - 1][ring]

@@ -1,14 +1,17 @@
 """What the rows of headings above a column per cell stand for."""
 
+import math
 import re
+from itertools import combinations, pairwise
 
 import pandas as pd
 
-from shollkit.io.columns import is_summary, usual_columns
+from shollkit.io.columns import is_summary, matching_columns, usual_columns
 from shollkit.phrases import listing
 from shollkit.settings.tables import TableLayout
 
 _ANIMAL_NAME = re.compile(r"(?i)(animal|mouse|rat|fish|subject)[\s_#-]*\w+")
+_MOST_WORDS = 8
 
 
 def heading_labels(above: pd.DataFrame, radius_column: int, layout: TableLayout) -> tuple[pd.DataFrame, list[str]]:
@@ -41,7 +44,42 @@ def heading_labels(above: pd.DataFrame, radius_column: int, layout: TableLayout)
     notes = [f"The headings in {row} ({listing(labels[row].unique(), 3)}) were read as {roles[row]}." for row in roles]
     if left_out := len(columns) - len(labels):
         notes.append(f"{left_out} columns of means, totals or errors were left out.")
-    return labels.rename(columns=roles), notes
+    labels = labels.rename(columns=roles)
+    missing = [name for name in layout.group if not matching_columns(list(labels), name)]
+    lowest = next((name for name in reversed(roles.values()) if name in layout.group), None)
+    if lowest and (factors := _crossed(labels[lowest], len(missing) + 1 if missing else 2)):
+        levels = [listing(dict.fromkeys(factor), 4) for factor in factors]
+        if missing:
+            names = [lowest, *missing]
+            labels = labels.assign(**dict(zip(names, factors, strict=True)))
+            notes = [note for note in notes if not note.endswith(f" {lowest}.")]
+            notes += [
+                f"The words {words} in the headings were read as {name}."
+                for name, words in zip(names, levels, strict=True)
+            ]
+        else:
+            notes.append(f"The headings cross {' with '.join(levels)}. To test both factors, give --group twice.")
+    return labels, notes
+
+
+def _crossed(headings: pd.Series, count: int) -> list[list[str]] | None:
+    """Headings such as "WT saline" as so many factors, if just one way of cutting them gives every combination."""
+    words = {heading: re.split(r"[\s_,;:]+", heading.strip()) for heading in headings.unique()}
+    while len({own[0] for own in words.values()}) == 1 and min(map(len, words.values())) > count:
+        words = {heading: own[1:] for heading, own in words.items()}  # such as the area's name in front of each
+    shortest, ways = min(map(len, words.values())), []
+    if shortest > _MOST_WORDS:
+        return None
+    # Cuts are counted from the start or from the end, as one factor's levels may have more words than another's.
+    for cuts in combinations([*range(1, shortest), *range(1 - shortest, 0)], count - 1):
+        parts = {
+            heading: [" ".join(own[start:stop]) for start, stop in pairwise([0, *cuts, None])]
+            for heading, own in words.items()
+        }
+        sizes = [len(set(factor)) for factor in zip(*parts.values(), strict=True)]
+        if min(sizes) > 1 and math.prod(sizes) == len(parts) and all(map(all, parts.values())) and parts not in ways:
+            ways.append(parts)
+    return [[ways[0][heading][at] for heading in headings] for at in range(count)] if len(ways) == 1 else None
 
 
 def _roles(labels: pd.DataFrame, unnamed: list[str], layout: TableLayout) -> dict[str, str]:

@@ -6,9 +6,19 @@ import numpy as np
 import pandas as pd
 
 from shollkit.errors import InputError
-from shollkit.io.columns import NO, YES, find_column, plain_name, tidy_columns, usual_column, usual_columns
+from shollkit.io.columns import (
+    NO,
+    YES,
+    find_column,
+    names_people,
+    plain_name,
+    tidy_columns,
+    usual_column,
+    usual_columns,
+)
 from shollkit.io.sheets.layouts import Rows
 from shollkit.io.sheets.numbers import MISSING, is_number, to_numbers
+from shollkit.io.sheets.strays import require_no_stray_rows
 from shollkit.io.zeros import group_codes
 from shollkit.phrases import listing
 from shollkit.settings.tables import TableLayout
@@ -37,6 +47,8 @@ def labelled(rows: Rows, layout: TableLayout) -> tuple[pd.DataFrame, np.ndarray,
     _require_labels(table, [*layout.group, *animal, *(cell if rows.profile is None else ())])
 
     profile, cell = _profiles(table, design, cell, rows, notes)
+    if rows.profile is None:
+        require_no_stray_rows(table[list(dict.fromkeys([*design, *cell]))], profile, rows.radius)
     names = _cell_names(table, design, cell, profile)
     table = _with_values_typed(table.drop(columns="cell", errors="ignore"), rows.decimal)
     return table.assign(cell=names, radius=rows.radius, intersections=rows.counts), profile, notes
@@ -71,7 +83,9 @@ def _renamed(labels: pd.DataFrame, layout: TableLayout) -> tuple[pd.DataFrame, l
     spelt |= {flag: name for name in labels for flag in _FLAGS if plain_name(name) == plain_name(flag)}
     reserved = {*spelt, *spelt.values(), "radius", "intersections"}
     columns = {name: labels[source] for name, source in spelt.items()}
-    columns |= {name: labels[name] for name in labels if name not in reserved}
+    columns |= {
+        name: labels[name] for name in labels if name not in reserved or (names_people(name) and name not in columns)
+    }
     return pd.DataFrame({name: column.to_numpy() for name, column in columns.items()}, labels.index), animal, notes
 
 

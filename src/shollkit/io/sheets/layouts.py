@@ -14,6 +14,7 @@ from shollkit.io.sheets.headers import find_row, fullest_row, under_header
 from shollkit.io.sheets.headings import heading_labels
 from shollkit.io.sheets.numbers import MISSING, is_number, number, to_numbers
 from shollkit.io.units import RADIUS_UNIT, means_pixels, microns_per, unit_in
+from shollkit.phrases import listing
 from shollkit.settings.tables import TableLayout
 
 # 10, "10 µm", "r10", R's "X10.um" and "Intersections at 10".
@@ -24,6 +25,14 @@ _RADIUS_HEADING = re.compile(
 _ABOUT_RADII = re.compile(
     rf"(?i)(all |sholl )?(radi(us|i)|distances?|units?)\b|(x|in)?\W*(?!(?-i:[nm]M)){RADIUS_UNIT}\W*$"
 )
+# Columns of lengths, areas and the like, as in Neurolucida Explorer's "Order 2(µm)", are no cells.
+_OTHER_MEASURE = re.compile(
+    r"(?i).*[(\[]\s*[uµμ]m\W?[²³23]?\s*[)\]]|(branch )?order \d+|(total )?(length|s?area|volume|nodes|endings|spines)"
+)
+
+
+class NoCounts(InputError):
+    """A table that holds something other than Sholl counts."""
 
 
 @dataclass
@@ -36,6 +45,7 @@ class Rows:
     notes: list[str] = field(default_factory=list)
     profile: np.ndarray | None = None  # which rows are one profile, where the layout shows it
     decimal: str | None = None
+    axon: np.ndarray | None = None  # the axon's share of the counts, where the file keeps it apart
 
 
 def long_rows(grid: Grid, layout: TableLayout) -> Rows | None:
@@ -91,6 +101,9 @@ def prism_rows(grid: Grid, layout: TableLayout) -> Rows | None:
     above, body = grid.cells.iloc[:start], grid.cells.iloc[start:]
     body = body[~body[column].map(is_summary).to_numpy(bool) & (body.iloc[:, column:] != "").any(axis=1).to_numpy()]
     body = body[(body.iloc[:, column + 1 :] != "").any(axis=1) | body[column].map(is_number)]
+    lowest = [text for text in above.iloc[-1:, column + 1 :].to_numpy().ravel() if text]
+    if lowest and all(map(_OTHER_MEASURE.fullmatch, lowest)):
+        raise NoCounts(f"the columns {listing(lowest, 3)} are not intersections; export the Sholl table that has those")
     labels, notes = heading_labels(above, column, layout)
     labels = labels[[any(map(is_number, body[position].unique())) for position in labels.index]]
     if not len(labels):
@@ -122,7 +135,7 @@ def _sholl_statistic(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     variable = find_column(table, "Variable")
     is_sholl = table[variable].isin(usual_columns(table[variable].unique(), "intersections"))
     if not is_sholl.any():
-        raise InputError("the export has no 'Filament No. Sholl Intersections'; turn it on in Imaris's statistics")
+        raise NoCounts("the export has no 'Filament No. Sholl Intersections'; turn it on in Imaris's statistics")
     return table[is_sholl].drop(columns=variable), find_column(table, "Value")
 
 
