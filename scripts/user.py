@@ -13,7 +13,7 @@ from napari.utils.notifications import notification_manager
 from qtpy.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
 from qtpy.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QMouseEvent
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QAbstractButton, QApplication, QFileDialog, QTabBar, QWidget
+from qtpy.QtWidgets import QAbstractButton, QApplication, QFileDialog, QMessageBox, QTabBar, QWidget
 
 from shollkit.gui.controls import native
 from shollkit.gui.launch import open_docks
@@ -41,6 +41,7 @@ class User:
         notification_manager.notification_ready.disconnect(self._notified)
         self.session.jobs.cancel_all()
         self.wait()
+        self.session.unsaved.forget()
         self.viewer.close()
 
     def settle(self, milliseconds: int = 30) -> None:
@@ -77,6 +78,19 @@ class User:
         with patch.multiple(QFileDialog, **{name: lambda *_, it=it, **__: it for name, it in answers.items()}):
             QTest.mouseClick(button, LEFT, PLAIN, QPoint(10, button.height() // 2))
         self.settle(1)
+
+    def question(self) -> QMessageBox | None:
+        self.settle()
+        return next(filter(QWidget.isVisible, self.window.findChildren(QMessageBox)), None)
+
+    def answer(self, label: str, *, choosing: Path | None = None) -> str:
+        """Press a button of the question on show, and return the question."""
+        if (box := self.question()) is None:
+            raise LookupError("no question is being asked")
+        text = box.text()
+        self.press(next(button for button in box.buttons() if button.text().startswith(label)), choosing=choosing)
+        self.settle()
+        return text
 
     def key(self, keys: str, on: QWidget | None = None) -> None:
         # With no window manager, or with another test's window on the display, nothing else makes this one active.

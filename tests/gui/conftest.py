@@ -33,12 +33,17 @@ def user(shared_user, qtbot):
         session.go(name)
     if user.viewer.dims.ndisplay == 3:
         user.viewer.dims.ndisplay = 2
+    session.unsaved.forget()
     user.viewer.layers.clear()
     user.stage.show_all_planes(True)
     session.study = None
     session.change_settings(Settings(Design()))
     session.show_results(None, None)
+    session.unsaved.forget()
     user.notifications.clear()
+    if question := user.question():
+        unexpected.append(question.text())
+        question.close()
     assert not unexpected
 
 

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from magicgui.widgets import PushButton
 from napari import Viewer
+from napari.layers import Labels
 from napari.utils.theme import get_theme
 from psygnal import SignalInstance
 from qtpy.QtCore import QEvent, QSize
@@ -12,6 +13,7 @@ from qtpy.QtGui import QKeySequence, QShortcut
 from qtpy.QtWidgets import QDockWidget, QSizePolicy, QVBoxLayout, QWidget
 
 from shollkit.gui.controls import Bar, Part, Text, column, row, tip
+from shollkit.gui.document import DOCUMENT
 from shollkit.gui.session import Session
 
 WIDTH = 430
@@ -49,6 +51,8 @@ class Dock(QWidget):
         self.follow(self.session.jobs.changed, self._show_progress)
         self.follow(self.session.review.changed, self._draw_blind)
         self.follow(self.viewer.events.theme, self._restyle)
+        self.follow(self.viewer.layers.selection.events.changed, self._offer_keys)
+        self.follow(self.stage.changed, self._offer_keys)
         self.session.drops.catch_for(self)
 
     def follow(self, signal: SignalInstance | Any, refresh: Callable[[], None]) -> None:
@@ -114,11 +118,21 @@ class Dock(QWidget):
     def _set_in_front(self, in_front: bool) -> None:
         if in_front != self.in_front:
             self.in_front = in_front
-            for shortcut in self._keys:
-                shortcut.setEnabled(in_front)
+            self._offer_keys()
             if in_front:
                 self.setFocus()  # or else its first text box would swallow the keys
             self.session.guarded(self.front_changed)
+
+    def _offer_keys(self) -> None:
+        """Keys are napari's while the user works in a layer of their own."""
+        selected, stage = self.viewer.layers.selection, self.stage
+        is_ours = not selected or any(DOCUMENT in layer.metadata or layer in stage.helpers for layer in selected)
+        on_image = stage.image_layer in selected
+        # Labels that are being traced can be painted too, so they keep the keys that they use.
+        taken = {str(key).lower() for key in Labels.class_keymap} if isinstance(stage.image_layer, Labels) else set()
+        for shortcut in self._keys:
+            is_free = shortcut.key().toString().lower() not in taken
+            shortcut.setEnabled(self.in_front and (is_ours or (on_image and is_free)))
 
     def _show_progress(self) -> None:
         jobs = list(self.session.jobs.running.values())

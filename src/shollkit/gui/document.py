@@ -1,17 +1,30 @@
 """The cells of one file or image, with their history of edits."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
+from pathlib import Path
 
 from psygnal import Signal
 
 from shollkit.arbor import Arbor
+from shollkit.errors import InputError
+from shollkit.io.swc import write_swc
 from shollkit.study.review import ReviewedCell, Verdict, rings_center
+from shollkit.tracing.edits import without_cured_flags
 
 # The key under which a tracing layer's metadata holds its Document.
 DOCUMENT = "shollkit tracing"
 _MOST_UNDOS = 200
+
+
+@dataclass
+class Step:
+    """The cells at one point of the history."""
+
+    cells: list[ReviewedCell]
+    is_automatic: bool = False  # as the tracer left them, so that nothing is lost with them
+    is_on_disk: bool = False
 
 
 class Document:
@@ -25,11 +38,18 @@ class Document:
         name: str = "cell",
         save: Callable[[list[ReviewedCell]], None] | None = None,
         given_center: tuple[float, ...] | None = None,
+        *,
+        is_automatic: bool = False,
     ) -> None:
-        self.cells, self.name, self.save, self.given_center = list(cells), name, save, given_center
+        self.name, self.save, self.given_center = name, save, given_center
+        self.now = Step(list(cells), is_automatic, is_on_disk=True)
         self.current = 0
-        self.past: list[list[ReviewedCell]] = []
-        self.future: list[list[ReviewedCell]] = []
+        self.past: list[Step] = []
+        self.future: list[Step] = []
+
+    @property
+    def cells(self) -> list[ReviewedCell]:
+        return self.now.cells
 
     @property
     def arbors(self) -> list[Arbor]:
@@ -45,6 +65,22 @@ class Document:
         """The centre that a run gives the rings in place of the soma, if any."""
         return rings_center(self.cells, self.given_center)
 
+    @property
+    def holds_work(self) -> bool:
+        """Whether a person has traced, edited or judged any of it."""
+        return not self.now.is_automatic and not all(cell.is_stray for cell in self.cells)
+
+    @property
+    def is_unsaved(self) -> bool:
+        return self.save is None and self.holds_work and not self.now.is_on_disk
+
+    def write(self, path: Path | str) -> None:
+        """As one SWC file, without stray clicks."""
+        if not (arbors := [cell.arbor for cell in self.cells if not cell.is_stray]):
+            raise InputError("there is no tracing to save yet")
+        write_swc(arbors, path)
+        self.now.is_on_disk = True
+
     def select(self, index: int) -> None:
         self.current = index
         self.changed.emit()
@@ -57,9 +93,10 @@ class Document:
             if arbor is None:
                 cells[index] = None
             elif old is None:
-                cells[index] = ReviewedCell(replace(arbor, name=self._unused_name()), edited=True)
+                used = {cell.arbor.name for cell in cells.values() if cell}
+                cells[index] = ReviewedCell(replace(arbor, name=self._unused_name(used)), edited=True)
             else:
-                cells[index] = replace(old, arbor=replace(arbor, name=old.arbor.name), edited=True)
+                cells[index] = replace(old, arbor=replace(without_cured_flags(arbor), name=old.arbor.name), edited=True)
         last = cells[list(changes)[-1]]
         kept = [cell for cell in cells.values() if cell is not None]
         self.change(kept, kept.index(last) if last else self.current)
@@ -69,27 +106,29 @@ class Document:
         cells[self.current] = replace(cells[self.current], verdict=verdict, reason=reason)
         self.change(cells, self.current)
 
-    def change(self, cells: list[ReviewedCell], current: int = 0) -> None:
-        self._become(cells, current, [*self.past[1 - _MOST_UNDOS :], self.cells], [])
+    def change(self, cells: list[ReviewedCell], current: int = 0, *, is_automatic: bool = False) -> None:
+        self._become(Step(cells, is_automatic), current, [*self.past[1 - _MOST_UNDOS :], self.now], [])
+
+    def rescale(self, scaled: Callable[[Arbor], Arbor]) -> None:
+        """Put every step of the history on another scale. That is no edit."""
+        for step in (*self.past, self.now, *self.future):
+            step.cells = [replace(cell, arbor=scaled(cell.arbor)) for cell in step.cells]
 
     def undo(self) -> None:
         if self.past:
-            self._become(self.past[-1], self.current, self.past[:-1], [*self.future, self.cells])
+            self._become(self.past[-1], self.current, self.past[:-1], [*self.future, self.now])
 
     def redo(self) -> None:
         if self.future:
-            self._become(self.future[-1], self.current, [*self.past, self.cells], self.future[:-1])
+            self._become(self.future[-1], self.current, [*self.past, self.now], self.future[:-1])
 
-    def _become(
-        self, cells: list[ReviewedCell], current: int, past: list[list[ReviewedCell]], future: list[list[ReviewedCell]]
-    ) -> None:
+    def _become(self, step: Step, current: int, past: list[Step], future: list[Step]) -> None:
         if self.save:
-            self.save(cells)
-        self.cells, self.past, self.future = cells, past, future
-        self.select(max(min(current, len(cells) - 1), 0))
+            self.save(step.cells)
+        self.now, self.past, self.future = step, past, future
+        self.select(max(min(current, len(step.cells) - 1), 0))
 
-    def _unused_name(self) -> str:
-        used = {cell.arbor.name for cell in self.cells}
+    def _unused_name(self, used: set[str]) -> str:
         return (
             next(name for n in count(len(used) + 1) if (name := f"{self.name}_{n}") not in used) if used else self.name
         )

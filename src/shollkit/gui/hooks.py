@@ -10,7 +10,6 @@ from shollkit.errors import InputError
 from shollkit.gui.document import DOCUMENT
 from shollkit.gui.file_layers import LayerData, contents_of, image_layer, layers_of
 from shollkit.io.formats import kind_of
-from shollkit.io.swc import write_swc
 from shollkit.settings.reading import Reading
 from shollkit.study.sample import sample_folder
 
@@ -26,7 +25,7 @@ def write_tracing(path: str, data: Any, attributes: dict[str, Any]) -> list[str]
     if document is None or not document.cells:
         raise InputError("this layer holds no tracing; select the tracing layer, and save again")
     target = path if path.lower().endswith(".swc") else f"{path}.swc"
-    write_swc(document.arbors, target)
+    document.write(target)
     return [target]
 
 

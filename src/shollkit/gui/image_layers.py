@@ -69,7 +69,7 @@ def is_calibrated(layer: ImageLayer) -> bool:
     return len(pixel_size_of(layer)) == space_axes(layer)
 
 
-def calibrate(layer: ImageLayer, pixel_size: tuple[float, ...]) -> None:
+def calibrate(layer: layers.Layer, pixel_size: tuple[float, ...]) -> None:
     """Give the layer this size along x, y(, z), and µm as its unit."""
     axes = len(pixel_size)
     scale = np.append(layer.scale[:-axes], np.copysign(pixel_size[::-1], layer.scale[-axes:]))

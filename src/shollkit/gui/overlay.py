@@ -44,7 +44,7 @@ class Lines:
             self.layer.visible = False
 
     def fit_width(self) -> None:
-        if (layer := self.layer) is not None:
+        if (layer := self.layer) is not None and layer.visible:
             width = self.screen_width / self.viewer.scene.camera.zoom / layer.scale[-1]
             if not 0.8 < width / layer.edge_width < 1.25:
                 layer.edge_width = width
@@ -58,11 +58,11 @@ class Lines:
             layer.scale = placement.scale[-ndim:]
         with layer.events.data.blocker() if quick else nullcontext():
             layer.data = vectors
+        if not layer.visible:  # napari slices a layer only while it is visible, and its colours must fit the slice
+            layer.visible = True
         if len(vectors) and not (layer.edge_color == np.float32(colors)).all():
             layer.edge_color = np.asarray(colors)
         self.fit_width()
-        if not layer.visible:
-            layer.visible = True
 
     def _renew(self, ndim: int) -> None:
         """A layer cannot change its number of dimensions. The user's selection stays as it was."""
@@ -87,5 +87,5 @@ class Marks(Lines):
 
     def fit_width(self) -> None:
         super().fit_width()
-        if (layer := self.layer) is not None and layer.length != layer.edge_width / 2:
+        if (layer := self.layer) is not None and layer.visible and layer.length != layer.edge_width / 2:
             layer.length = layer.edge_width / 2

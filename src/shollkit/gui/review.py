@@ -154,7 +154,8 @@ class Review:
             work.save(cells)
             self.saved.emit()
 
-        return OpenFile(Document([] if has_no_cell else work.cells, source.stem, save, source.center), image, look)
+        cells, is_automatic = [] if has_no_cell else work.cells, source.is_image and work.review is None
+        return OpenFile(Document(cells, source.stem, save, source.center, is_automatic=is_automatic), image, look)
 
     def _arrived(self, reading: Future[OpenFile]) -> None:
         if (error := reading.exception()) is not None:

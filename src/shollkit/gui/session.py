@@ -3,28 +3,26 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 from napari import Viewer
 from psygnal import EmitLoopError, Signal
 from qtpy.QtCore import QObject
 from qtpy.QtWidgets import QApplication, QWidget
 
-from shollkit.arbor import Arbor
 from shollkit.errors import InputError, ShollkitError
 from shollkit.gui.drops import Drops
 from shollkit.gui.file_layers import LayerData, layers_of
 from shollkit.gui.image_layers import pixel_size_of
 from shollkit.gui.jobs import Job, Jobs
-from shollkit.gui.messages import notify
+from shollkit.gui.messages import dismiss_errors, notify
 from shollkit.gui.pointer import Pointer
 from shollkit.gui.review import Review
 from shollkit.gui.settings_form import SettingsForm
 from shollkit.gui.stage import Stage
-from shollkit.image import Image
+from shollkit.gui.tracer import Tracer
+from shollkit.gui.unsaved import Unsaved
 from shollkit.io.formats import IMAGE_SUFFIXES, is_zarr, kind_of
 from shollkit.io.study_files import SHEET_NAME
 from shollkit.measure.spheres import CenteredCell
@@ -32,13 +30,10 @@ from shollkit.settings.design import Design
 from shollkit.settings.reading import Reading
 from shollkit.settings.rings import Rings
 from shollkit.settings.study import Settings
-from shollkit.settings.tracing import Tracing
 from shollkit.study.archive import open_archive
 from shollkit.study.editable import EditableStudy
 from shollkit.study.run import Run, run
 from shollkit.study.study import Study
-from shollkit.study.worker import Worker
-from shollkit.tracing.automatic import trace
 from shollkit.wording import as_sentence, described, names_a_setting
 
 
@@ -63,12 +58,14 @@ class Session(QObject):
         self.run_is_stale = False
         self._edits = 0
         self._settings = Settings(Design())  # while no study is open
-        self._tracer = Worker()
         self.stage = Stage(viewer, self)
         self.jobs = Jobs(self, self.guarded)
         self.pointer = Pointer(self.stage, self.guarded, self)
         self.review = Review(self.stage, self.jobs)
         self.review.saved.connect(self.outdate_results)
+        self.tracer = Tracer(self)
+        self.unsaved = Unsaved(self)
+        self.stage.changed.connect(lambda: dismiss_errors(window))
         self.drops = Drops(window, lambda paths: self.guarded(lambda: self.open(paths)))
         window.destroyed.connect(self.jobs.cancel_all)
         QApplication.instance().aboutToQuit.connect(self.jobs.cancel_all)  # type: ignore[union-attr]
@@ -129,12 +126,12 @@ class Session(QObject):
 
         def done(study: EditableStudy) -> None:
             self.review.stop()
-            self.study = study
+            self.study, self.unsaved.study_is_edited = study, False
             self.show_results(None, None)
             self.study_changed.emit()
             self.go("Study")
 
-        self.jobs.start("study", "Looking through the folder", work, done)
+        self.unsaved.before_leaving_study(lambda: self.jobs.start("study", "Looking through the folder", work, done))
 
     def change_settings(self, settings: Settings) -> None:
         if self.study:
@@ -146,14 +143,13 @@ class Session(QObject):
         SettingsForm(parent, self.settings, sections, self.change_settings, self.worded).open()
 
     def study_edited(self) -> None:
+        self.unsaved.study_is_edited = True
         self.outdate_results()
         self.study_changed.emit()
 
     def save_study(self) -> Study:
         if self.study is None:
             raise InputError("no study is open; choose its folder in the Study dock")
-        if not self.study.settings.design.factors:
-            raise InputError("say in the Study dock which column holds the groups")
         study = self.study.save()
         self.study_changed.emit()
         return study
@@ -179,24 +175,6 @@ class Session(QObject):
         if self.run_study is not None and not self.run_is_stale:
             self.run_is_stale = True
             self.results_changed.emit()
-
-    def trace(
-        self, image: Image, center: tuple[float, ...] | None, tracing: Tracing, done: Callable[[list[Arbor]], None]
-    ) -> None:
-        """Trace in another process, which is the only way to stop it at any moment."""
-
-        def stop() -> None:
-            stopped, self._tracer = self._tracer, Worker()
-            stopped.close()
-
-        def work(job: Job) -> list[Arbor]:
-            tracer, job.interrupt = self._tracer, stop
-            loaded = replace(image, pixels=np.asarray(image.pixels))
-            job.progress(0, 0)
-            limit = self.settings.batch.time_limit
-            return tracer.call(partial(trace, center=center, settings=tracing), loaded, time_limit=limit)
-
-        self.jobs.start("trace", "Tracing", work, done)
 
     def _open_files(self, paths: list[Path], reading: Reading) -> None:
         path, rest = paths[0], paths[1:]

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 from napari import Viewer, layers
 from psygnal import Signal
+from qtpy.QtCore import QTimer
 from superqt.utils import qdebounced
 
 from shollkit.arbor import Frame
 from shollkit.errors import InputError
 from shollkit.gui import image_layers, shapes
+from shollkit.gui.calibration import companions, following
 from shollkit.gui.document import DOCUMENT, Document
 from shollkit.gui.image_layers import IMAGE, ImageLayer, Placement
 from shollkit.gui.overlay import Lines, Marks
@@ -37,7 +38,8 @@ class Stage:
         self.tracing, self.preview = Lines(viewer, "tracing", 1.8), Lines(viewer, "preview", 3.5)
         self.rings, self.crossings = Lines(viewer, "rings", 1.5), Marks(viewer, "crossings", 6)
         self._image_under: WeakKeyDictionary[layers.Layer, ImageLayer] = WeakKeyDictionary()
-        self._rearranging = False
+        self._adopted: WeakSet[layers.Layer] = WeakSet()
+        self.is_rearranging = self._was_calibrated = self._y_up = False
         self.document.changed.connect(self.redraw)
         viewer.layers.events.inserted.connect(self._layer_added)
         viewer.layers.events.removed.connect(self._layer_removed)
@@ -111,22 +113,13 @@ class Stage:
             self.show(layer, Document(name="cell" if layer is None else layer.name), None)
 
     def calibrate(self, pixel_size: tuple[float, ...]) -> None:
-        """Correct the image's pixel size. Cells that were traced in it stretch with it."""
+        """Correct the image's pixel size. What lies on it stretches with it."""
         if self.image_layer is None or self.document.save:
             raise InputError("a study's pixel size is set in the Study dock, under Settings or in a pixel_size column")
-        before = self.placement.scale
-        image_layers.calibrate(self.image_layer, pixel_size)
-        self.redraw()
-        factor, frame = (self.placement.scale / before)[::-1], self.frame()
-        stretched: dict[int, Any] = {
-            index: replace(arbor, xyz=arbor.xyz * factor, radius=arbor.radius * factor[0], frame=frame)
-            for index, arbor in enumerate(self.document.arbors)
-            if arbor.frame is not None and frame is not None and arbor.frame != frame
-        }
-        if stretched:
-            self.document.edit(stretched)
-            self.document.past.clear()  # earlier versions are on the old scale
-            self.changed.emit()
+        with self.rearranging():
+            for layer in (*companions(self.image_layer, self.viewer.layers), self.image_layer):
+                image_layers.calibrate(layer, pixel_size[: layer.ndim])
+        self._image_moved()
         self.viewer.reset_view()
 
     def redraw(self) -> None:
@@ -134,10 +127,12 @@ class Stage:
         if self.document.cells or self.tracing.layer is not None:
             self.draw(self.tracing, shapes.document_segments(self.document), shapes.document_colors(self.document))
             self.tracing.layer.metadata[DOCUMENT] = self.document
+            self._adopted.add(self.tracing.layer)
             if self.image_layer is not None:
                 self._image_under[self.tracing.layer] = self.image_layer
                 self._lift_over_image()
         self.show_all_planes(self.all_planes)
+        self._turn_upright()
         if self.document.cells or (self.image_layer is not None and image_layers.is_calibrated(self.image_layer)):
             self.viewer.canvas.overlays.scale_bar.visible = True
         self.changed.emit()
@@ -154,15 +149,16 @@ class Stage:
     def toggle_tracing(self) -> None:
         if self.tracing.layer is not None:
             self.tracing.layer.visible = not self.tracing.layer.visible
+            self.tracing.fit_width()
 
     @contextmanager
     def rearranging(self) -> Iterator[None]:
         """The layers that come, go or move meanwhile are our own doing, and need no answer."""
-        before, self._rearranging = self._rearranging, True
+        before, self.is_rearranging = self.is_rearranging, True
         try:
             yield
         finally:
-            self._rearranging = before
+            self.is_rearranging = before
 
     def remove(self, *unwanted: layers.Layer | None) -> None:
         """All in one step, since napari collects the garbage of the whole program after each."""
@@ -173,7 +169,7 @@ class Stage:
 
     def recolor(self, current_edges: np.ndarray | None = None) -> None:
         layer = self.tracing.layer
-        if layer is not None and len(layer.data):
+        if layer is not None and layer.visible and len(layer.data):
             layer.edge_color = shapes.document_colors(self.document, current_edges)
 
     def show_all_planes(self, wanted: bool) -> None:
@@ -224,10 +220,35 @@ class Stage:
             if image_layer is not None:
                 getattr(image_layer.events, name).connect(self._image_moved)
         self.image_layer = image_layer
+        self._was_calibrated = image_layer is not None and image_layers.is_calibrated(image_layer)
 
     def _image_moved(self) -> None:
-        if not self._rearranging:
-            self.redraw()
+        if self.is_rearranging or (layer := self.image_layer) is None:
+            return
+        is_calibrated, before = image_layers.is_calibrated(layer), self.placement.scale[::-1]
+        is_new = not self._was_calibrated or not np.array_equal(image_layers.placement_of(layer).scale, before[::-1])
+        if is_calibrated and is_new and not self.document.save:
+            self._stretch_tracings(layer, before)
+        self._was_calibrated = is_calibrated
+        self.redraw()
+
+    def _stretch_tracings(self, image_layer: ImageLayer, before: np.ndarray) -> None:
+        """Every tracing on the image or on its other channels, with its history."""
+        field, shown = [image_layer, *companions(image_layer, self.viewer.layers)], (self.document, self.tracing.layer)
+        lying = {layer.metadata[DOCUMENT]: layer for layer, under in self._image_under.items() if under in field}
+        for document, layer in (lying | dict([shown])).items():
+            document.rescale(following(self.image(), before, self._was_calibrated, document.arbors))
+            if layer is not None and layer is not self.tracing.layer:
+                placement = image_layers.placement_of(image_layer)
+                layer.scale = placement.scale[-layer.ndim :]
+                layer.data = shapes.as_vectors(shapes.document_segments(document), placement, layer.ndim)
+
+    def _turn_upright(self) -> None:
+        """Neurolucida's y points up. Over an image, the image decides."""
+        y_up = self.image_layer is None and any(arbor.y_up for arbor in self.document.arbors)
+        if y_up != self._y_up:
+            self._y_up, camera = y_up, self.viewer.scene.camera
+            camera.orientation2d = ("up" if y_up else "down", camera.orientation2d[1])
 
     def _lift_over_image(self) -> None:
         stack = self.viewer.layers
@@ -236,17 +257,23 @@ class Stage:
                 stack.move(stack.index(overlay.layer), len(stack))
 
     def _layer_added(self, event: Any) -> None:
-        if not self._rearranging:
-            self.adopt(event.value)
+        layer = event.value
+        if self.is_rearranging:
+            return
+        if DOCUMENT in layer.metadata and self.image_layer is not None and layer.ndim < self.image_layer.ndim:
+            # It must be replaced by one of three dimensions, but napari has yet to select it.
+            QTimer.singleShot(0, lambda: self.adopt(layer) if layer in self.viewer.layers else None)
+        else:
+            self.adopt(layer)
 
     def _layer_selected(self, event: Any) -> None:
         layer = event.value
-        document = None if layer is None or self._rearranging else layer.metadata.get(DOCUMENT)
-        if document is not None and document is not self.document and layer in self.viewer.layers:
+        document = None if layer is None or self.is_rearranging else layer.metadata.get(DOCUMENT)
+        if document is not None and document is not self.document and layer in self._adopted & {*self.viewer.layers}:
             self.return_to(self._image_under.get(layer), document)
 
     def _layer_removed(self, event: Any) -> None:
-        if self._rearranging:
+        if self.is_rearranging:
             return
         if event.value.metadata.get(DOCUMENT) is self.document:
             self.show(self.image_layer, Document(name=getattr(self.image_layer, "name", "cell")), None)

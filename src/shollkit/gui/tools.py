@@ -10,6 +10,7 @@ from shollkit.gui import shapes
 from shollkit.gui.stage import Stage
 from shollkit.tracing import edits
 from shollkit.tracing.picking import Sight, Spot, clicked_point, clicked_spot, nearest_spot
+from shollkit.tracing.thickness import soma_radius, with_thickness
 
 NOTHING = np.empty((0, 2, 3))
 # A new path that stays within this many pixels of the tracing is running along it.
@@ -77,9 +78,7 @@ class Draw(Tool):
         if start is None or (path := self._path_to(start, sight)) is None:
             return NOTHING
         grown = self._grown(start, path)
-        # Only what would be added: not the cable that the path runs along, nor the node that is made for its fork.
-        last = np.arange(len(self._cell(start)), len(grown))
-        return shapes.edge_segments(grown, last[(grown.xyz[last] == path[last - len(grown)]).all(axis=1)])
+        return shapes.edge_segments(grown, self._added(start, grown, path))
 
     def click(self, sight: Sight) -> None:
         start = self._start(sight)
@@ -92,6 +91,8 @@ class Draw(Tool):
         elif (path := self._path_to(start, sight)) is not None:
             grown = self._grown(start, path)
             if grown is not self._cell(start):
+                if self.stage.image_layer is not None:
+                    grown = with_thickness(self.stage.image(), grown, self._added(start, grown, path))
                 self._edit({start.cell: grown})
                 self._hold_last_node()
 
@@ -108,6 +109,11 @@ class Draw(Tool):
     def _grown(self, start: Spot, path: np.ndarray) -> Arbor:
         pixel = self.stage.placement.scale[::-1] if self.stage.image_layer is not None else 1e-6
         return edits.add_untraced(self._cell(start), path, _SAME_NEURITE_PIXELS * pixel)
+
+    def _added(self, start: Spot, grown: Arbor, path: np.ndarray) -> np.ndarray:
+        """The new nodes: not the cable that the path runs along, nor the node that is made for its fork."""
+        last = np.arange(len(self._cell(start)), len(grown))
+        return last[(grown.xyz[last] == path[last - len(grown)]).all(axis=1)]
 
     def _hold_last_node(self) -> None:
         document = self.stage.document
@@ -199,7 +205,9 @@ class Join(Move):
 
 
 def start_cell(stage: Stage, point: np.ndarray) -> None:
-    stage.document.edit({len(stage.document.cells): edits.new_cell(point, frame=stage.frame())})
+    """It takes the place of a click that nothing was drawn from."""
+    cell = edits.new_cell(point, frame=stage.frame(), radius=soma_radius(stage.image(), point))
+    stage.document.edit({[*(old.is_stray for old in stage.document.cells), True].index(True): cell})
 
 
 def _branch_segments(cell: Arbor, node: int) -> np.ndarray:

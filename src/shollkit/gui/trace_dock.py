@@ -1,12 +1,10 @@
 """The Trace dock: automatic tracing, and the tools that draw and mend a tracing."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from napari import Viewer
-from napari.layers import Labels
 from qtpy.QtWidgets import QButtonGroup, QFileDialog
 
 from shollkit.arbor import APICAL, AXON, BASAL, UNTYPED, Arbor
@@ -17,10 +15,9 @@ from shollkit.gui.dock import Dock
 from shollkit.gui.image_layers import ImageLayer
 from shollkit.gui.jobs import Job
 from shollkit.gui.saving import ask_for_file
-from shollkit.io.swc import write_swc
 from shollkit.phrases import counted
 from shollkit.settings.reading import Reading
-from shollkit.study.review import ReviewedCell
+from shollkit.study.review import is_on_soma
 from shollkit.tracing import edits
 
 # Each tool's key, and what to do with it.
@@ -54,7 +51,7 @@ class TraceDock(Dock):
             lambda: self.stage.show_all_planes(self.all_planes.value),
         )
         self.trace_all = self.button(
-            "Trace automatically", "Find and trace every cell, in place of this tracing.", self._trace, "G", main=True
+            "Trace automatically", "Find and trace every cell.", self.session.tracer.trace_all, "G", main=True
         )
         self.kind = Choice(
             "The type that “Set type” gives. Axons are light blue, basal green, apical pink, and the rest red.", _TYPES
@@ -160,24 +157,15 @@ class TraceDock(Dock):
 
         self.session.jobs.start("paths", "Getting ready to draw", work, lambda _: None)
 
-    def _trace(self, soma: np.ndarray | None = None) -> None:
-        image, document = self.stage.image(), self.stage.document
-        center = document.given_center if soma is None else tuple(soma[: len(image.shape)])
-        layer, tracing = self.stage.image_layer, self.session.settings.tracing
-        if isinstance(layer, Labels):
-            tracing = replace(tracing, content="labels")
+    def _trace(self, soma: np.ndarray) -> None:
+        document = self.stage.document
 
         def done(found: list[Arbor]) -> None:
-            if document is not self.stage.document and not document.save and self.session.review.queue is None:
-                self.stage.return_to(layer, document)
-            if soma is None:
-                document.change([ReviewedCell(arbor, edited=True) for arbor in found])
-                return
             # A soma that has a cell already gets the new tracing in its place.
-            near = [np.linalg.norm(cell.center - found[0].center) <= cell.soma_radius + 2 for cell in document.arbors]
+            near = [is_on_soma(cell, found[0].center) for cell in document.arbors]
             document.edit({[*near, True].index(True): found[0]})
 
-        self.session.trace(replace(image, name=document.name), center, tracing, done)
+        self.session.tracer.trace_at(soma, done)
 
     def _calibrate(self) -> None:
         stated = () if (layer := self.stage.image_layer) is None else image_layers.pixel_size_of(layer)
@@ -199,7 +187,7 @@ class TraceDock(Dock):
             raise InputError("there is no tracing to save yet")
         name = "cell" if self.session.review.is_blind else self.stage.document.name
         if path := ask_for_file(self, "Save the tracing", name, {".swc": "SWC"}):
-            write_swc(self.stage.document.arbors, path)
+            self.stage.document.write(path)
 
     def _list_images(self) -> None:
         found = [(layer.name, layer) for layer in self.viewer.layers if isinstance(layer, ImageLayer)]
@@ -245,5 +233,6 @@ class TraceDock(Dock):
         which = f"Cell {document.current + 1} of {len(document.cells)}: " if len(document.cells) > 1 else ""
         loose = int((arbor.parent < 0).sum()) - 1
         pieces = f", with {counted(loose, 'loose piece')}" if loose else ""
+        doubts = f" Doubts: {', '.join(arbor.flags)}." if arbor.flags else ""
         saved = " Every change is saved in the study." if document.save else ""
-        return f"{which}{arbor.edge_lengths.sum():,.0f} µm of neurites{pieces}.{saved}"
+        return f"{which}{arbor.edge_lengths.sum():,.0f} µm of neurites{pieces}.{doubts}{saved}"

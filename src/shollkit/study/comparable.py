@@ -73,5 +73,5 @@ def require_same_depth(study: Study, cells: list[StudyCell]) -> None:
         deep, flat = (f"{counted(len(files[key]), 'cell')} ({listing(dict.fromkeys(files[key]), 2)})" for key in files)
         raise InputError(
             f"2D and 3D cells cannot be compared, and this study has {flat} in 2D and {deep} in 3D. To count them "
-            "all in 2D, project them: turn on project in the rings' settings (project = true under [rings])"
+            "all in 2D, project them: add --project, or project = true under [rings]"
         )

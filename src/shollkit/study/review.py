@@ -137,10 +137,23 @@ def _picked(documents: list["_Document"], source: Source) -> Review | None:
     return None
 
 
+def with_missing_cells(cells: list[ReviewedCell], found: Sequence[Arbor], stem: str) -> list[ReviewedCell]:
+    """The cells as they are, and after them those of `found` that have another soma."""
+    for arbor in found:
+        if not any(_share_a_soma(cell.arbor, arbor) for cell in cells):
+            cells = _with_cell(cells, ReviewedCell(arbor, edited=True), stem)
+    return cells
+
+
+def _share_a_soma(one: Arbor, other: Arbor) -> bool:
+    axes = 3 if one.frame and other.frame else 2  # a tracing from elsewhere may have another origin in z
+    return is_on_soma(one, other.center[:axes]) or is_on_soma(other, one.center[:axes])
+
+
 def _with_cell(cells: list[ReviewedCell], new: ReviewedCell, stem: str) -> list[ReviewedCell]:
     """In place of the cell with that soma, or else as one more."""
     for index, old in enumerate(cells):
-        if is_on_soma(old.arbor, new.arbor.center) or is_on_soma(new.arbor, old.arbor.center):
+        if _share_a_soma(old.arbor, new.arbor):
             return [*cells[:index], replace(new, arbor=replace(new.arbor, name=old.arbor.name)), *cells[index + 1 :]]
     used = {cell.arbor.name for cell in cells}
     name = next(name for n in count(len(cells) + 1) if (name := f"{stem}_{n}") not in used)

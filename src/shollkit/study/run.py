@@ -8,7 +8,7 @@ from shollkit.errors import InputError, Progress, naming
 from shollkit.io.formats import kind_of
 from shollkit.io.output import origin_of, replacing
 from shollkit.io.sample_sheet import unlisted_files
-from shollkit.io.study_files import REVIEW_FOLDER, SETTINGS_FILE, SHEET_NAME
+from shollkit.io.study_files import REVIEW_FOLDER, SHEET_NAME
 from shollkit.report.record import RunRecord
 from shollkit.report.results import write_files
 from shollkit.stats.analysis import Analysis
@@ -24,7 +24,7 @@ from shollkit.study.pool import Pool
 from shollkit.study.review_checks import unused_reviews
 from shollkit.study.source import Source
 from shollkit.study.study import Study, open_study
-from shollkit.study.table_run import run_table
+from shollkit.study.table_run import run_exports
 from shollkit.study.tracings import Tracings
 
 _COMMAND = "shollkit run STUDY"
@@ -68,13 +68,11 @@ def run(
     study = study if isinstance(study, Study) else open_study(study)
     out = Path(out).absolute() if out else study.results_folder
     if all(kind_of(source.path) == "table" for source in study.sources):
-        return run_table(
-            study.folder, study.settings, out, command=_COMMAND, tables_only=tables_only, progress=progress
-        )
+        return run_exports(study, out, command=_COMMAND, tables_only=tables_only, progress=progress)
     with naming(study.folder / SHEET_NAME):
         check_sheet(study.sheet[[reason is None for reason in study.exclusions]], study.settings.design)
 
-    origin = origin_of(study.folder, out, getattr(study, "settings_name", SETTINGS_FILE))
+    origin = origin_of(study.folder, out, study.settings_name)
     with replacing(out, origin, inputs=[source.path for source in study.sources]) as staging:
         study, outcomes = score_alike(study, out, jobs=jobs, scheduler=scheduler, pool=pool, progress=progress)
         scored = scored_rows(outcomes)

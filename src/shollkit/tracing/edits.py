@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from shollkit.arbor import (
+    BASAL,
     NO_PARENT,
     SOMA,
     UNTYPED,
@@ -24,9 +25,19 @@ from shollkit.errors import InputError
 _LONGEST_SWERVE = 40  # points of a path
 
 
-def new_cell(center: Sequence[float] | np.ndarray, name: str = "cell", frame: Frame | None = None) -> Arbor:
+def new_cell(
+    center: Sequence[float] | np.ndarray, name: str = "cell", frame: Frame | None = None, radius: float = 0
+) -> Arbor:
     """A soma with no neurites yet."""
-    return Arbor(np.array([center]), np.array([NO_PARENT]), np.array([SOMA]), np.zeros(1), name, frame)
+    return Arbor(np.array([center]), np.array([NO_PARENT]), np.array([SOMA]), np.array([radius]), name, frame)
+
+
+def without_cured_flags(arbor: Arbor) -> Arbor:
+    """An edited cell. The tracer's doubts about its own work no longer apply; those about the image may."""
+    touches = arbor.frame.touches(arbor.xyz) if arbor.frame else np.zeros((1, 2), bool)
+    holds = {"leaves the image": bool(touches[:, :2].any()), "leaves the stack": bool(touches[:, 2:].any())}
+    holds |= {flag: flag in arbor.flags for flag in ("weak signal", "saturated")}
+    return replace(arbor, quality=None, flags=tuple(flag for flag, still in holds.items() if still))
 
 
 def branch(arbor: Arbor, node: int) -> np.ndarray:
@@ -67,13 +78,15 @@ def add(arbor: Arbor, node: int, points: np.ndarray, kind: int | None = None) ->
         return arbor
     from_soma = arbor.kind[node] == SOMA
     if kind is None:
-        kind = UNTYPED if from_soma else int(arbor.kind[node])
+        kind = int(arbor.kind[node]) if not from_soma else BASAL if (arbor.kind == BASAL).any() else UNTYPED
+    known = arbor.radius[(arbor.kind != SOMA) & (arbor.radius > 0)]
+    radius = arbor.radius[node] if not from_soma else np.median(known) if len(known) else 0
     return replace(
         arbor,
         xyz=np.vstack([arbor.xyz, points]),
         parent=np.concatenate([arbor.parent, [node], len(arbor) + np.arange(len(points) - 1)]),
         kind=np.append(arbor.kind, np.full(len(points), kind)),
-        radius=np.append(arbor.radius, np.full(len(points), 0 if from_soma else arbor.radius[node])),
+        radius=np.append(arbor.radius, np.full(len(points), radius)),
     )
 
 
