@@ -26,7 +26,7 @@ contributions:
       filename_patterns:
         ["*.swc", "*.eswc", "*.asc", "*.xml", "*.traces", "*.ndf", "*.hoc",
          "*.tif", "*.tiff", "*.btf", "*.tf8", "*.png", "*.jpg", "*.jpeg", "*.lsm", "*.zarr", "*.czi", "*.nd2", "*.lif",
-         "*.ims", "*.tif.zip", "*.tiff.zip"]
+         "*.ims", "*.oir", "*.oif", "*.oib", "*.stk", "*.tif.zip", "*.tiff.zip"]
   writers:
     - { command: shollkit.write, display_name: SWC tracing, layer_types: [vectors], filename_extensions: [.swc] }
   sample_data:

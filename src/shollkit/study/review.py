@@ -93,7 +93,7 @@ def save_review(
     if cells:
         write_atomically(path, json.dumps(document, indent=1))
     for old in {*replaces, path} - ({path} if cells else set()):
-        _put_away(old)
+        put_away(old)
     return path
 
 
@@ -160,7 +160,8 @@ def _with_cell(cells: list[ReviewedCell], new: ReviewedCell, stem: str) -> list[
     return [*cells, replace(new, arbor=replace(new.arbor, name=name))]
 
 
-def _put_away(path: Path) -> None:
+def put_away(path: Path) -> None:
+    """Stop a review from applying, and keep it."""
     folder = path.parent / REPLACED_FOLDER
     if path.exists():
         folder.mkdir(exist_ok=True)
