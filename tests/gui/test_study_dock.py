@@ -8,6 +8,7 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QInputDialog
 
 from scripts.user import LEFT, PLAIN
+from shollkit.gui.set_up_form import SetUpForm
 from shollkit.gui.settings_form import SettingsForm
 from shollkit.study.study import open_study
 
@@ -51,8 +52,8 @@ def test_groups_and_animals_are_typed_and_pasted_for_a_flat_folder(user, tracing
         shutil.copy(path, flat / f"{number}.swc")
     user.drop(flat)
     dock = user.tab("Study")
-    assert dock.summary.text() == "This study cannot be tested yet"
-    assert not dock.run.enabled
+    assert dock.summary.text() == "8 files, no groups"
+    assert dock.run.enabled
 
     with patch.object(QInputDialog, "getItem", return_value=("<b>diet</b>", True)):
         user.press(dock.add_column)
@@ -125,3 +126,29 @@ def test_a_folder_that_cannot_be_opened_gives_a_notification(user, tracings, tmp
     user.drop(folder)
     assert message in user.notifications.pop()
     assert user.session.study is None
+
+
+def test_the_design_comes_from_names_and_a_sheet_as_they_are_typed(user, tracings, tmp_path):
+    (flat := tmp_path / "flat").mkdir()
+    for number, path in enumerate(sorted(tracings.rglob("*.swc"))[:8]):
+        shutil.copy(path, flat / f"dish{number // 2}_n{number % 2}.swc")
+    (key := tmp_path / "key.csv").write_text("culture,drug\ndish0,none\ndish1,BDNF\ndish2,none\ndish3,BDNF\n")
+    user.drop(flat)
+    dock = user.tab("Study")
+    user.press(dock.set_up)
+    form = dock.window().findChild(SetUpForm)
+    assert form.names.placeholderText() == "{dish}_{part2}"
+
+    QTest.keyClicks(form.names, "{culture}_{cell")
+    QTest.qWait(400)
+    assert ("not closed" in form.message.text(), form.use.enabled) == (True, False)
+    QTest.keyClicks(form.names, "}")
+    user.press(form.sheet, choosing=key)
+    user.choose(form.animal, "culture")
+    user.choose(form.group, "drug")
+    assert form.message.text() == "Ready to analyse."
+    assert "drug" not in dock.study.sheet
+    user.press(form.use)
+    user.wait()
+    assert (dock.group.value, dock.animal.value, dock.run.enabled) == (("drug",), ("culture",), True)
+    assert dock.study.sheet.iloc[2].tolist() == ["dish1_n0.swc", "dish1", "n0", "BDNF"]

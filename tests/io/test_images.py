@@ -186,7 +186,8 @@ def test_a_fiji_roi_marks_the_centre(tmp_path):
     assert read_image(fiji(path, STACK, "ZYX", spacing=2.0, ROI=line.tobytes())).center == (1.5, 0.5, 4.0)
     assert read_image(fiji(path, PLANE, "YX", ROI=oval.tobytes(), Overlays=[line.tobytes()])).center is None
     oval.tofile(tmp_path / "a.roi")
-    assert read_image(path).center == (1.0, 1.5)
+    [outline] = read_image(path).outlines
+    assert (*outline.mean(axis=0), *np.ptp(outline, axis=0)) == pytest.approx((1.0, 1.5, 1.5, 1.5))
     assert source_files(path) == [path, tmp_path / "a.roi"]
 
 

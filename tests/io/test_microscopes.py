@@ -2,6 +2,7 @@
 
 import json
 import struct
+import sys
 from types import SimpleNamespace
 
 import h5py
@@ -10,10 +11,12 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
-from imagecodecs import zstd_encode
+from imagecodecs import lzw_encode, zstd_encode
 
 from shollkit import read_image
 from shollkit.errors import InputError
+from shollkit.io.formats import source_files
+from shollkit.io.study_files import study_files
 
 DATA = np.random.default_rng(0).integers(0, 4096, (2, 2, 3, 6, 8), dtype=np.uint16)  # T, C, Z, Y, X
 NAMES = ("DAPI", "GFP")
@@ -122,7 +125,9 @@ def czi(path, compression=0, planes=None):
     body, entries = segment(b"ZISRAWMETADATA", struct.pack("<ii248x", len(xml), 0) + xml), []
     for scene, time, channel, z, tile in planes or np.ndindex(2, 2, 2, 3, 2):
         raw = (DATA[time, channel, z, :, 4 * tile : 4 * tile + 4] * scene).astype("<u2").tobytes()
-        stored = {0: raw, 5: zstd_encode(raw), 6: b"\3\1\1" + zstd_encode(raw[::2] + raw[1::2])}[compression]
+        stored = {0: raw, 2: lzw_encode(raw), 5: zstd_encode(raw), 6: b"\3\1\1" + zstd_encode(raw[::2] + raw[1::2])}[
+            compression
+        ]
         places = zip(
             b"XYZCTSM",
             (10**6 * scene + 4 * tile, -7, z, channel, time, scene, tile),
@@ -139,7 +144,7 @@ def czi(path, compression=0, planes=None):
     return path
 
 
-@pytest.mark.parametrize("compression", [0, 5, 6])
+@pytest.mark.parametrize("compression", [0, 2, 5, 6])
 def test_czi_scenes_and_tiles(tmp_path, compression):
     assert_second_channel(czi(tmp_path / "a.czi", compression), series=2)
 
@@ -171,11 +176,13 @@ def test_lsm_positions_and_channel_names(tmp_path):
     assert_second_channel(path, series=2)
 
 
-def test_lif(tmp_path):
+@pytest.mark.parametrize("scan", ["XYZ", "XZY"])
+def test_lif(tmp_path, scan):
     def text(value):
         return struct.pack("<BI", 0x2A, len(value)) + value.encode("utf-16-le")
 
-    _, step_c, step_z, step_y, step_x = DATA.strides
+    stored = DATA if scan == "XYZ" else np.ascontiguousarray(DATA.transpose(0, 3, 1, 2, 4))  # T, Y, C, Z, X
+    _, step_c, step_z, step_y, step_x = stored.strides if scan == "XYZ" else np.take(stored.strides, [0, 2, 3, 1, 4])
     channels = "".join(
         f'<ChannelDescription DataType="0" ChannelTag="0" Resolution="16" Min="0" Max="4095" Unit="" LUTName="{name}" '
         f'IsLUTInverted="0" BytesInc="{index * step_c}" BitInc="0" NameOfMeasuredQuantity=""/>'
@@ -195,7 +202,7 @@ def test_lif(tmp_path):
     )
     block = struct.pack("<BQ", 0x2A, DATA.nbytes) + text("M1")
     parts = [struct.pack("<II", 0x70, len(part)) + part for part in (xml, block)]
-    (tmp_path / "a.lif").write_bytes(b"".join(parts) + DATA.tobytes())
+    (tmp_path / "a.lif").write_bytes(b"".join(parts) + stored.tobytes())
     assert_second_channel(tmp_path / "a.lif", series="cell")
 
 
@@ -271,3 +278,75 @@ def test_an_nd2_from_a_colour_camera_holds_blue_first(tmp_path, monkeypatch):
     monkeypatch.setattr("nd2.ND2File", ColorCamera)
     (path := tmp_path / "a.nd2").write_bytes(b"nd2")
     assert np.array_equal(read_image(path, channel="red").pixels, red)
+
+
+def oif(path):
+    axes = {"X": 8, "Y": 6, "C": 2, "Z": 3, "T": 2, "A": 0, "L": 0, "P": 0}
+    lines = ["[ProfileSaveInfo]", 'Name="a"', 'Version="1.2.6.0"', "[Axis Parameter Common]", 'AxisOrder="XYCZT"']
+    for number, (code, size) in enumerate(axes.items()):
+        lines += [f"[Axis {number} Parameters Common]", f'AxisCode="{code}"', f"MaxSize={size}"]
+        lines += ["Interval=2000.0", 'PixUnit="nm"'] * (code == "Z")
+    lines += ["[Reference Image Parameter]", "WidthConvertValue=0.25", 'WidthUnit="um"', "HeightConvertValue=0.5"]
+    lines += ['HeightUnit="um"', "ValidBitCounts=12"]
+    for number, name in enumerate(NAMES, 1):
+        lines += [f"[Channel {number} Parameters]", f'CH Name="CH{number}"', f'DyeName="{name}"']
+    (planes := path.with_name(f"{path.name}.files")).mkdir(parents=True)
+    path.write_bytes("\r\n".join([*lines, ""]).encode("utf-16"))
+    for time, channel, z in np.ndindex(2, 2, 3):
+        tifffile.imwrite(planes / f"s_C{channel + 1:03}Z{z + 1:03}T{time + 1:03}.tif", DATA[time, channel, z])
+    tifffile.imwrite(planes / "s_C001-R001.tif", np.zeros((4, 4), np.uint16))
+    return path
+
+
+def test_oif_is_one_image_with_its_folder_of_planes(tmp_path):
+    assert_second_channel(path := oif(tmp_path / "day [1]" / "a.oif"))
+    assert study_files(tmp_path) == ["day [1]/a.oif"]
+    assert len(source_files(path)) == 14
+    for plane in path.parent.glob("*/*Z003*"):
+        plane.unlink()
+    with pytest.raises(InputError, match="planes are missing"):
+        read_image(path, time=1, channel=1)
+
+
+def oir(path, planes=None):
+    def block(kind, content):
+        return struct.pack("<II", len(content), kind) + content
+
+    channels = "".join(f'<channel id="c{n}" order="{n}"><name>{name}</name></channel>' for n, name in enumerate(NAMES))
+    axes = '<axis enable="true"><axis>ZSTACK</axis><step>2</step></axis>'
+    image = f'<lsmimage:i xmlns:lsmimage="u">{channels}{axes}<length><x>0.25</x><y>0.5</y></length></lsmimage:i>'
+    frame = "<f><width>8</width><height>6</height><depth>2</depth><colorType>GrayScale</colorType></f>"
+    blocks = [block(kind, f'<?xml version="1.0"?>{xml}'.encode()) for kind, xml in ((0, image), (1, frame))]
+    for time, channel, z in planes or np.ndindex(2, 2, 3):
+        name = f"z{z + 1:03}t{time + 1:03}_0_1_c{channel}_0".encode()
+        blocks += [block(3, struct.pack("<III", 0, 0, len(name)) + name), block(4, DATA[time, channel, z].tobytes())]
+    *starts, end = np.cumsum([96, *map(len, blocks)]).tolist()
+    index = struct.pack(f"<I{len(starts)}Q", 0xFFFFFFFF, *starts)
+    header = (b"OLYMPUSRAWFORMAT".ljust(32, b"\0") + struct.pack("<QQ", end + len(index), end)).ljust(96, b"\0")
+    path.write_bytes(header + b"".join(blocks) + index)
+    return path
+
+
+def test_oir_is_read_where_its_library_can_be_installed(tmp_path):
+    if sys.version_info < (3, 12):
+        with pytest.raises(InputError, match=r"Python 3\.12 or later.*Bio-Formats"):
+            read_image(oir(tmp_path / "a.oir"))
+        return
+    assert_second_channel(oir(tmp_path / "a.oir"))
+    with pytest.raises(InputError, match="planes are missing"):
+        read_image(oir(tmp_path / "b.oir", [(0, 0, 0), (0, 0, 2)]))
+
+
+@pytest.mark.parametrize(("calibrated", "size"), [(1, (0.25, 0.5, 2.0)), (0, None)])
+def test_metamorph_stack(tmp_path, calibrated, size):
+    """One page's header stands for all the planes. Its tags point to the calibration, here at the file's end."""
+    pairs = [3, calibrated, 4, 5000, 5, 5008, 6, 5016]
+    tags = [(33628, 4, 8, pairs, True), (33629, 5, 9, [2, 1, 2459000, 1, 2459000, 1] * 3, True)]
+    tifffile.imwrite(path := tmp_path / "a.stk", DATA[1, 1, 0], extratags=tags, metadata=None)
+    content = path.read_bytes() + DATA[1, 1, 1:].tobytes()
+    for tag, kind, written, count in ((33628, 4, 8, 4), (33629, 5, 9, 3)):  # MetaMorph counts entries, not values
+        content = content.replace(struct.pack("<HHI", tag, kind, written), struct.pack("<HHI", tag, kind, count))
+    path.write_bytes(content.ljust(5000, b"\0") + struct.pack("<5I3s", 1, 4, 1, 2, 3, b"um\0"))
+    image = read_image(path)
+    assert np.array_equal(image.pixels, DATA[1, 1])
+    assert image.pixel_size == size

@@ -107,7 +107,6 @@ BROKEN = [
     ("a.xml", XML[:-9], "cut short"),
     ("a.xml", "<OME/>", "not a Neurolucida tracing"),
     ("a.xml", XML.replace('x="25"', 'x="NaN"'), "line 9"),
-    ("a.traces", TRACES.replace('startson="0"', 'startson="9"'), "line 4: .* path 9"),
     ("a.traces", TRACES.replace('id="0" swc', 'id="0" startson="1" swc'), "line 4: .* loop"),
     ("a.traces", TRACES.replace('id="2"', 'id="1"'), "line 7: two paths"),
     ("a.traces", gzip.compress(TRACES.encode(), mtime=0)[:-20], "gzip"),
@@ -124,3 +123,43 @@ BROKEN = [
 def test_damage_is_named(tmp_path, name, content, message):
     with pytest.raises(InputError, match=f"{name}: .*{message}"):
         shollkit.read(saved(tmp_path, name, content))
+
+
+def contour(x, z, radius=5):
+    corners = [(x + radius, 0), (x, radius), (x - radius, 0), (x, -radius)]
+    return f'("CellBody" (CellBody) {" ".join(f"({a} {b} {z} 1)" for a, b in corners)})\n'
+
+
+@pytest.mark.parametrize(
+    ("outlines", "centres"),
+    [
+        ([(-3, -2), (3, 2)], [0]),
+        ([(-6, -6), (0, 0), (6, 6)], [0]),
+        ([(-5, 0), (5, 1)], [-5, 5]),
+        ([(-6, -1), (-5, 1), (5, -1), (6, 1)], [-5.5, 5.5]),
+    ],
+    ids=["tilted", "tilted through three planes", "two that touch", "two in two planes each"],
+)
+def test_a_soma_outlined_in_several_planes_is_one_cell(tmp_path, outlines, centres):
+    text = (
+        "".join(contour(*at) for at in outlines)
+        + "((Dendrite) (11 0 0 1) (25 0 0 1)) ((Dendrite) (-11 0 0 1) (-25 0 0 1))"
+    )
+    assert [cell.center[0] for cell in shollkit.read(saved(tmp_path, "a.asc", text))] == centres
+
+
+def test_a_path_whose_parent_is_gone_is_a_loose_piece(tmp_path):
+    lost = '<path id="7" startson="9"><point xd="0" yd="15" zd="0"/><point xd="0" yd="25" zd="0"/></path>'
+    [cell] = shollkit.read(saved(tmp_path, "a.traces", TRACES.replace('<path id="1"', lost + '<path id="1"')))
+    assert shollkit.profile(cell)["intersections"].tolist() == [1, 3]
+    assert any("loose pieces: 1" in note for note in cell.notes)
+
+
+def test_neurolucida_s_y_axis_points_up_and_its_coordinates_stay(tmp_path):
+    [cell] = shollkit.read(saved(tmp_path, "a.asc", ASC))
+    shollkit.write_swc(cell, tmp_path / "copy.swc")
+    assert (cell.y_up, cell.xyz[:, 1].max(), shollkit.read(tmp_path / "copy.swc")[0].y_up) == (True, 20, True)
+
+
+def test_an_asc_tree_of_no_type_counts_if_it_forks(tmp_path):
+    assert profiles(saved(tmp_path, "a.asc", ASC.replace("(Dendrite)", ""))) == [[1, 2]]

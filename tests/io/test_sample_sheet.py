@@ -58,7 +58,7 @@ def test_one_file_may_have_a_row_for_each_of_its_cells(tmp_path):
 @given(st.lists(st.text("=+-@'\",;é01x", max_size=5), min_size=3, max_size=3))
 def test_a_written_sheet_reads_back_and_holds_no_formula(tmp_path_factory, labels):
     table = pd.DataFrame({"file": ["a.swc", "mean of two.swc", "total.zarr"], "animal": labels}, dtype=str)
-    write_sheet(table, path := tmp_path_factory.getbasetemp() / "written.csv")
+    write_sheet(table, path := tmp_path_factory.mktemp("sheet") / "written.csv")
     pd.testing.assert_frame_equal(read_sheet(path).table, table)
     assert not pd.read_csv(path, dtype=str, na_filter=False)["animal"].str.startswith(("=", "@")).any()
 

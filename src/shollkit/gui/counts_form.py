@@ -13,12 +13,15 @@ from shollkit.gui.controls import Choice, Part, Text, form, row
 from shollkit.gui.dock import Dock
 from shollkit.gui.settings_form import SettingsForm
 from shollkit.io.columns import usual_column
-from shollkit.io.counts import read_counts
+from shollkit.io.counts import EACH_COLUMN, read_counts
+from shollkit.io.label_sheet import LabelSheet
 from shollkit.io.tables import read_table
 from shollkit.settings.design import Design, as_names
 from shollkit.settings.study import Settings
 from shollkit.study.outcome import Run
 from shollkit.study.table_run import run_table
+
+_EACH_COLUMN = "each column is one animal's mean"
 
 
 def label_columns(path: Path) -> list[str]:
@@ -44,11 +47,16 @@ class CountsForm(QDialog):
         others = [name for name in columns if name != animal]
         self.settings = Settings(Design(group=tuple(others) if len(others) == 1 else (), animal=animal))
 
-        self.group = Choice("The column to compare. For groups that are rows of headings, type a name for them.")
+        self.group = Choice(
+            "The column to compare. For groups that are headings, type a name. With none, nothing is tested."
+        )
         self.animal = Choice("The column that says which animal each cell is from. The tests count animals.")
         for control in (self.group, self.animal):
             control.offer([(name, name) for name in columns])
             control.native.setEditable(True)
+        self.animal.offer([*((name, name) for name in columns), (_EACH_COLUMN, EACH_COLUMN)])
+        self.sheet_name = Text()
+        self.sheet = dock.button("Choose…", "Join a sheet with a row per animal.", self._choose_sheet)
         self.message, self.place = Text(bold=True), Text()
         self.more = dock.button("More settings…", "The control group, the table's layout and the tests.", self._more)
         self.elsewhere = dock.button("Change…", "Write the results into another folder.", self._choose_folder)
@@ -56,8 +64,9 @@ class CountsForm(QDialog):
         self.analyse.native.setDefault(True)
         layout = QVBoxLayout(self)
         fields: dict[str, Part] = {
+            "Sheet of animals": row(self.sheet_name, self.sheet, stretch=0),
             "Group": self.group,
-            "Animal": self.animal,
+            "Unit": self.animal,
             "Results go in": row(self.place, self.elsewhere, stretch=0),
         }
         for part in (Text(path.name), self.message, form(fields), row(self.more, self.analyse)):
@@ -71,6 +80,7 @@ class CountsForm(QDialog):
         self.settings = settings
         self.group.native.setCurrentText(", ".join(settings.design.group))
         self.animal.native.setCurrentText(", ".join(settings.design.animal))
+        self.sheet_name.setText(Path(settings.table.labels).name if settings.table.labels else "none")
         self.place.setText(self.out.name)
 
     def _chosen(self) -> Settings:
@@ -80,10 +90,17 @@ class CountsForm(QDialog):
             )
             for box in (self.group, self.animal)
         )
+        animal = (EACH_COLUMN,) if self.animal.native.currentText() == _EACH_COLUMN else animal
         return replace(self.settings, design=replace(self.settings.design, group=group, animal=animal))
 
     def _more(self) -> None:
         SettingsForm(self, self._chosen(), ["design", "table", "statistics"], self._show, self.session.worded).open()
+
+    def _choose_sheet(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, "Choose the sheet of animals", str(self.path.parent))[0]:
+            settings, names = self._chosen(), dict.fromkeys([*self.group.choices, *LabelSheet(Path(path)).columns])
+            self.group.offer([(str(name), name) for name in names])
+            self._show(replace(settings, table=replace(settings.table, labels=path)))
 
     def _choose_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Choose a folder for the results"):
@@ -92,9 +109,6 @@ class CountsForm(QDialog):
 
     def _analyse(self) -> None:
         settings = self._chosen()
-        if not settings.design.factors:
-            self.message.say("Choose the column that holds the groups.")
-            return
 
         def done(run: Run) -> None:
             self.deleteLater()

@@ -10,16 +10,18 @@ from shollkit.errors import InputError
 from shollkit.gui.controls import Choice, Notes, Text, column, form, row
 from shollkit.gui.dock import Dock
 from shollkit.gui.saving import unused_path
+from shollkit.gui.set_up_form import SetUpForm
 from shollkit.gui.tables import FrameView
 from shollkit.io.columns import matching_columns
+from shollkit.phrases import counted
 from shollkit.stats.checks import check_sheet, sheet_summary
 from shollkit.study.editable import EditableStudy
 from shollkit.study.sample import copy_sample
 
 _WELCOME = (
     "Choose the folder that holds your images or tracings, or drop it on the window.\n\n"
-    "Folders such as genotype/animal/cell.tif are understood by themselves. With any other layout, you type the "
-    "groups and animals into a table here."
+    "Folders such as genotype/animal/cell.tif are understood by themselves. The groups and animals may also come from "
+    "the files' names or from a sheet of animals, or be typed into a table here."
 )
 _SUGGESTED_COLUMNS = ["", "genotype", "treatment", "sex", "pixel_size", "channel", "center", "exclude"]
 _MOST_LEVELS = 64
@@ -39,6 +41,11 @@ class StudyDock(Dock):
             "A row for each file. Type into a selection to fill all of it, or paste from a spreadsheet.", editable=True
         )
         self.table.edited.connect(self.guarded(self.session.study_edited))
+        self.set_up = self.button(
+            "Set up from names or a sheet…",
+            "Take columns from the files' names or a sheet of animals, and choose channels and series.",
+            lambda: SetUpForm(self, self.study).open(),
+        )
         self.add_column = self.button("Add column…", "Add a factor, or a setting for each file.", self._add_column)
         self.rename = self.button("Rename…", "Rename the selected column.", self._rename_column)
         self.remove = self.button(
@@ -49,7 +56,7 @@ class StudyDock(Dock):
         self.group = Choice("The column to compare, such as genotype.")
         self.second = Choice("A second column to compare, such as sex.")
         self.reference = Choice("The group that the others are compared with.")
-        self.animal = Choice("The column that says which animal each cell is from. The tests count animals.")
+        self.animal = Choice("The column of animals, cultures or patients. The tests count these, and not the cells.")
         for control in (self.group, self.second, self.reference, self.animal):
             control.changed.connect(self.guarded(lambda control=control: self._design_edited(control)))  # type: ignore[misc]
         self.summary = Text(bold=True)
@@ -63,11 +70,12 @@ class StudyDock(Dock):
         )
         self.run = self.button("Analyse", "Save, and go straight to the results.", session.start_run)
         self._editor = column(
+            self.set_up,
             self.table,
             row(self.add_column, self.rename, self.remove, self.add_files),
             row(
                 form({"Group": self.group, "Control": self.reference}),
-                form({"and by": self.second, "Animal": self.animal}),
+                form({"and by": self.second, "Unit": self.animal}),
             ),
             self.summary,
             self.notes,
@@ -151,15 +159,23 @@ class StudyDock(Dock):
 
         notes = [f"{len(study.unlisted):,} files in the folder are not on the sheet."] if study.unlisted else []
         try:
-            if not study.settings.design.factors:
-                raise InputError("choose the column that holds the groups. If there is none, add one and fill it in")
             rows, design = study.included(), study.settings.design
             # A file may turn out to hold several cells. A finished run knows how many.
             run = None if self.session.run_is_stale or self.session.run_study is None else self.session.run
-            summary = run.analysis.summary if run else sheet_summary(rows, design, "file")
-            warnings, is_sound = check_sheet(rows, design), True
+            summary, warnings, is_sound = counted(len(rows), "file"), [], True
+            if not design.is_tested:
+                summary, warnings = (
+                    f"{summary}, no groups",
+                    ["With no group, the cells are measured and nothing is tested."],
+                )
+            elif not set(design.columns) & set(study.later_factors):
+                summary, warnings = sheet_summary(rows, design, "file"), check_sheet(rows, design)
+            summary = run.analysis.summary if run else summary
         except InputError as error:
             warnings, summary, is_sound = [self.session.worded(error)], "This study cannot be tested yet", False
+        asked = study.open_questions()
+        warnings = [*(self.session.worded(question.text) for question in asked), *warnings]
+        self.emphasise(self.set_up, bool(asked) or not study.settings.design.is_tested)
         self.summary.setText(summary)
         self.notes.say([*warnings, *notes, *study.notes] or ["The design raises no warning."])
         self.run.enabled = is_sound
@@ -174,8 +190,8 @@ class StudyDock(Dock):
 
         design = study.settings.design
         group, animal = tuple(design.group), tuple(design.animal)
-        factors = [name for name in study.factors if name not in animal]
-        offer(self.group, factors, group[:1], "choose…")
+        factors = [name for name in (*study.factors, *study.later_factors) if name not in animal]
+        offer(self.group, factors, group[:1], "none")
         offer(self.second, [name for name in factors if name not in group[:1]], group[1:], "nothing else")
         offer(self.animal, [name for name in study.factors if name not in group], animal, "")
         first = self.group.value[0] if self.group.value else ""

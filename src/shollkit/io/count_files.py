@@ -1,6 +1,6 @@
 """One file of counts as rows: which of its sheets hold counts, and in which layout."""
 
-from contextlib import suppress
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,20 +25,23 @@ def file_rows(path: Path, layout: TableLayout) -> Rows:
     if kind_of(path) in ("reconstruction", "image"):
         raise InputError("this is not a table of counts; count it with `shollkit profile` or `shollkit run`")
     grids = sheets_named(read_grids(path), layout.sheet)
+    refusals: list[NoCounts] = []
     # Named columns are the surest sign, so a sheet that has them wins over a sheet of summaries beside it.
     for layouts in ((long_rows,), (wide_rows, prism_rows)):
-        found = {grid.name: rows for grid in grids for read in layouts if (rows := _sheet_rows(read, grid, layout))}
+        tried = ((grid.name, _sheet_rows(read, grid, layout, refusals)) for grid in grids for read in layouts)
+        found = {name: rows for name, rows in tried if rows}
         if found:
             return _one_table(found, layout, several=len(grids) > 1)
-    raise NoCounts(_why_no_counts(grids, layout))
+    raise refusals[0] if refusals and len(grids) == 1 else NoCounts(_why_no_counts(grids, layout))
 
 
-def _sheet_rows(read: Any, grid: Grid, layout: TableLayout) -> Rows | None:
-    if not grid.name:
-        return read(grid, layout)
-    with naming(f"sheet '{grid.name}'"), suppress(NoCounts):
-        return read(grid, layout)
-    return None
+def _sheet_rows(read: Any, grid: Grid, layout: TableLayout, refusals: list[NoCounts]) -> Rows | None:
+    with naming(f"sheet '{grid.name}'") if grid.name else nullcontext():
+        try:
+            return read(grid, layout)
+        except NoCounts as error:
+            refusals.append(error)
+            return None
 
 
 def _one_table(found: dict[str, Rows], layout: TableLayout, *, several: bool) -> Rows:

@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from charset_normalizer import from_bytes
+import chardet
 
 from shollkit.errors import InputError, ShollkitError
 from shollkit.limits import MAX_TEXT_BYTES, require_at_most
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+# Unicode, and what Windows writes in Western Europe and the Americas, Japan, China and Russia.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932", "gb18030", "cp1251")
 _CHUNK = 1 << 22
 _GZIP, _BEST_GZIP_RATIO = b"\x1f\x8b", 1_100
 
@@ -43,12 +44,8 @@ def read_text(path: Path) -> str:
 
 def decoded(content: bytes) -> str:
     """Bytes as text, with every kind of line end as a newline."""
-    # A sample of one character leaves nothing to judge by looks, so whatever is valid UTF-8 is read as that.
-    found = from_bytes(
-        content, steps=1, chunk_size=1, threshold=float("inf"), cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    )
-    text = str(found.best())
-    if "\0" in text:
+    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None or "\0" in (text := content.decode(encoding, "replace")):
         raise InputError("the file is not plain text, or is damaged; save it again as UTF-8 text")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 

@@ -3,6 +3,8 @@
 import os
 import re
 import sys
+from collections.abc import Iterator
+from itertools import count, takewhile
 from pathlib import Path
 
 RECONSTRUCTION_SUFFIXES = (".swc", ".eswc", ".asc", ".xml", ".traces", ".ndf", ".hoc")
@@ -22,6 +24,7 @@ _CONVERSIONS = {
     ".vsi .zvi .ics .dv .r3d .ipl .pic .sld .sldy .mvd2 .lei .scn .svs .ndpi .mrxs .qptiff .cxd .dcm": _BIO_FORMATS,
     ".bmp .gif .jp2 .webp .psd .nrrd .nii .nii.gz .mrc .mha .avi": "open it in Fiji, and save it as TIFF",
     ".v3draw .v3dpbd": "open it in Vaa3D, and save it as TIFF",
+    ".poir .mpoir": "rename it to .zip, and unpack the .oir files in it",
     ".lof .xlef .xlif": "in LAS X, save the project as one .lif",
     ".nrx": "in Neurolucida, save this tracing as ASC or XML",
     ".am .nml .nmx .ntr .mtr .mdf": "export the tracing as SWC, from its own program or with xyz2swc",
@@ -67,13 +70,23 @@ def source_files(path: str | Path) -> list[Path]:
     path = Path(path)
     if not path.is_dir():
         planes = path.with_name(f"{path.name}.files")
-        files = [path, *(sorted(planes.iterdir()) if path.suffix.lower() == ".oif" and planes.is_dir() else ())]
+        files = [
+            path,
+            *_continued(path),
+            *(sorted(planes.iterdir()) if path.suffix.lower() == ".oif" and planes.is_dir() else ()),
+        ]
     elif is_zarr(path):
         files = sorted(Path(folder, name) for folder, _, names in os.walk(path) for name in names)
     else:
         files = slice_files(path)
     roi = roi_beside(path) if kind_of(path) == "image" else None
     return [*files, roi] if roi else files
+
+
+def _continued(path: Path) -> Iterator[Path]:
+    """A large Olympus scan goes on in cell_00001, cell_00002 and so on."""
+    if path.suffix.lower() == ".oir":
+        yield from takewhile(Path.exists, (path.with_name(f"{path.stem}_{number:05d}") for number in count(1)))
 
 
 def stem_of(path: Path) -> str:

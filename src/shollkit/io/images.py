@@ -29,10 +29,8 @@ def read_image(path: str | Path, reading: Reading | None = None, **overrides: An
         key = planes_of(series, reading.channel, reading.time)
         pixels, rgb = _pixels(series, key)
         size = _pixel_size(series.pixel_size, reading, dimensions=pixels.ndim - rgb)
-        center = _center(series, path, size)
-        if center:
-            notes.append(f"The Fiji ROI marks the centre at {', '.join(f'{value:.2f}' for value in center)} µm.")
-        return Image(pixels, size, stem_of(path), rgb, center, _nuclei(series, key, reading), tuple(notes))
+        image = Image(pixels, size, stem_of(path), rgb, nuclei=_nuclei(series, key, reading), notes=tuple(notes))
+        return _with_selection(image, series, path)
 
 
 def _pixels(series: Series, key: Key) -> tuple[np.ndarray, bool]:
@@ -70,16 +68,21 @@ def _pixel_size(stated: PixelSize, reading: Reading, dimensions: int) -> PixelSi
     return tuple(length * by for length, by in zip(size[:dimensions], per_axis(reading.shrinkage), strict=False))
 
 
-def _center(series: Series, path: Path, size: PixelSize) -> tuple[float, ...] | None:
-    roi_file = roi_beside(path)
+def _with_selection(image: Image, series: Series, path: Path) -> Image:
+    """The image with its Fiji ROI, in µm."""
+    roi_file, size = roi_beside(path), image.pixel_size
     if size is None or not (roi_file or series.rois or series.overlay):
-        return None
-    from shollkit.io.pixels.roi import marked_center
+        return image
+    from shollkit.io.pixels.roi import selection_of
 
-    pixel = marked_center(series, roi_file)
-    if pixel is None:
-        return None
-    sizes = dict(zip(series.axes, series.shape, strict=True))
-    if not all(-1 <= at <= sizes.get(axis, math.inf) for at, axis in zip(pixel, "XYZ", strict=False)):
-        raise InputError("the Fiji ROI lies outside the image; mark the centre again, or remove the ROI")
-    return tuple(at * length for at, length in zip(pixel, size, strict=False))
+    selection, sizes = selection_of(series, roi_file), dict(zip(series.axes, series.shape, strict=True))
+    for point in selection.points:
+        if not all(-1 <= at <= sizes.get(axis, math.inf) for at, axis in zip(point, "XYZ", strict=False)):
+            raise InputError("the Fiji ROI lies outside the image; mark the centre again, or remove the ROI")
+    points = tuple(tuple(at * step for at, step in zip(point, size, strict=False)) for point in selection.points)
+    outlines = tuple(outline * size[:2] for outline in selection.outlines)
+    if len(points) == 1:
+        note = f"The Fiji ROI marks the centre at {', '.join(f'{value:.2f}' for value in points[0])} µm."
+        return replace(image, center=points[0], notes=(*image.notes, note))
+    notes = ["Only the cells that the Fiji ROI marks are traced."] * bool(points or outlines)
+    return replace(image, points=points, outlines=outlines, notes=(*image.notes, *notes))

@@ -11,7 +11,7 @@ import numpy as np
 from shollkit.arbor import NO_PARENT, Arbor, Frame, parents_come_first
 from shollkit.errors import InputError, naming
 from shollkit.io.files import open_bytes, require_file
-from shollkit.io.formats import RECONSTRUCTION_SUFFIXES, is_neurolucida_binary, kind_of
+from shollkit.io.formats import RECONSTRUCTION_SUFFIXES, is_neurolucida_binary, kind_of, way_to_convert
 from shollkit.io.swc import swc_nodes
 from shollkit.io.swc_header import described_cells
 from shollkit.io.trees.cells import split_into_cells
@@ -90,7 +90,7 @@ def _cells(nodes: Nodes, reading: Reading) -> list[Arbor]:
     cells = split_into_cells(_forest(nodes, factors(nodes, reading)), join_stems=nodes.stems_are_loose)
     for cell in cells:
         require_plausible(cell.xyz, cell.radius, trusted=reading.scale is not None)
-    return cells
+    return [replace(cell, y_up=True) for cell in cells] if nodes.y_up else cells
 
 
 def _forest(nodes: Nodes, factor: np.ndarray) -> Arbor:
@@ -109,6 +109,8 @@ def _why_not_read(path: Path) -> str:
     if kind_of(path) == "image":
         return "this is an image, not a reconstruction; trace it first"
     require_file(path)
+    if way := way_to_convert(path.name):
+        return f"this format cannot be read; {way}"
     if is_neurolucida_binary(path):
         return "Neurolucida's binary DAT format is not supported; in Neurolucida, save the file as ASC or XML"
     return f"this format is not supported; export the tracing as one of {', '.join(RECONSTRUCTION_SUFFIXES)}"

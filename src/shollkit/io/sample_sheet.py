@@ -192,7 +192,7 @@ class _Finder:
 
     def _entries(self, inside: str) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
-        if (self.folder / inside).is_dir():
+        if (self.folder / inside).is_dir() and (self.folder / inside).resolve().is_relative_to(self.folder.resolve()):
             for entry in (self.folder / inside).iterdir():
                 names.setdefault(folded_path(entry.name), []).append(entry.name)
         return names

@@ -48,6 +48,7 @@ def _facts(arbor: Arbor) -> dict[str, Any]:
         "quality": arbor.quality,
         "flags": arbor.flags,
         "found": dict(arbor.found),
+        **({"y_up": True} if arbor.y_up else {}),
     }
 
 
@@ -76,6 +77,7 @@ def _described_cell(facts: dict[str, Any]) -> tuple[int, dict[str, Any]]:
         raise ValueError(facts["nodes"])
     return int(facts["nodes"]), {
         "frame": frame,
+        "y_up": bool(facts.get("y_up")),
         "quality": None if facts["quality"] is None else float(facts["quality"]),
         "flags": tuple(map(str, facts["flags"])),
         "found": {name: value for name, value in facts["found"].items() if isinstance(value, str | int | float)},

@@ -10,10 +10,10 @@ from shollkit.errors import InputError
 from shollkit.io.columns import matching_columns
 from shollkit.io.exclusions import exclusions
 from shollkit.io.sample_sheet import SETTING_COLUMNS, read_sheet, unlisted_files, write_sheet
-from shollkit.io.study_files import SETTINGS_FILE, SHEET_NAME
+from shollkit.io.study_files import REVIEW_FOLDER, SETTINGS_FILE, SHEET_NAME
 from shollkit.settings.study import Settings
 from shollkit.study.config import read_settings, write_settings
-from shollkit.study.draft import Answers, Draft, draft_study
+from shollkit.study.draft import Answers, Draft, Question, draft_study
 from shollkit.study.sheet import with_people_as_unit
 from shollkit.study.study import Study, open_study
 from shollkit.study.survey import Survey, survey_folder
@@ -48,13 +48,21 @@ class EditableStudy:
         """Whether the sheet is as it was drafted, with nothing typed into it and nothing saved before."""
         return self.draft is not None and not self.draft.adds_to_sheet and self.sheet.equals(self.draft.table)
 
-    def drafted(self, answers: Answers) -> Draft:
+    def drafted(self, answers: Answers, *, count_cells: bool = False) -> Draft:
         """What some answers would make of this study. A sheet that has been typed into only gains columns."""
         if not self.is_mere_draft:
-            return draft_study(self.survey, answers, sheet=self.sheet, settings=self.settings)
+            return draft_study(self.survey, answers, sheet=self.sheet, settings=self.settings, count_cells=count_cells)
         assert self.draft is not None
         is_untouched = self._saved_settings is None and self.settings == self.draft.settings
-        return draft_study(self.survey, answers, settings=None if is_untouched else self.settings)
+        return draft_study(
+            self.survey, answers, settings=None if is_untouched else self.settings, count_cells=count_cells
+        )
+
+    def open_questions(self) -> list[Question]:
+        """What the last draft asked about the files, for as long as the study is still that draft."""
+        if self.draft is None or not self.is_mere_draft or self.settings.reading != self.draft.settings.reading:
+            return []
+        return [each for each in self.draft.questions if each.blocking and each.option not in ("animal", "design")]
 
     def take(self, draft: Draft) -> None:
         self.draft, self.sheet, self.settings = draft, draft.table.copy(), draft.settings
@@ -74,6 +82,11 @@ class EditableStudy:
     def factors(self) -> list[str]:
         """The columns that could be the group or the animal."""
         return [name for name in self.sheet.columns if name not in (*SETTING_COLUMNS, "cell")]
+
+    @property
+    def later_factors(self) -> list[str]:
+        """Those that only a run fills in: the name of each cell's region, where regions have been drawn."""
+        return ["region"] * ("region" not in self.sheet and (self.folder / REVIEW_FOLDER / "marks").is_dir())
 
     def included(self) -> pd.DataFrame:
         """The rows that are not excluded."""
@@ -96,12 +109,7 @@ class EditableStudy:
         self.sheet = self.sheet.drop(index=rows).reset_index(drop=True)
 
     def add_unlisted(self) -> None:
-        """A row for each new file. It takes the labels that all the listed files of its folder share."""
-        folders = self.sheet["file"].str.rpartition("/")[0]
-        by_folder = self.sheet[self.factors].groupby(folders)
-        shared = by_folder.first().where(by_folder.nunique() == 1, "").drop(index="", errors="ignore")
-        new = shared.reindex([file.rpartition("/")[0] for file in self.unlisted]).assign(file=self.unlisted)
-        self.sheet, self.unlisted = pd.concat([self.sheet, new], ignore_index=True).fillna(""), []
+        self.sheet, self.unlisted = with_rows_for(self.sheet, self.unlisted), []
 
     def save(self) -> Study:
         """Write what has changed, and return the study as `shollkit run` will read it."""
@@ -128,3 +136,12 @@ class EditableStudy:
     def _file_stamps(self) -> list[int | None]:
         paths = (self.folder / SHEET_NAME, self.settings_path)
         return [path.stat().st_mtime_ns if path.exists() else None for path in paths]
+
+
+def with_rows_for(sheet: pd.DataFrame, files: list[str]) -> pd.DataFrame:
+    """A row for each new file. It takes the labels that all the listed files of its folder share."""
+    labels = [name for name in sheet.columns if name not in (*SETTING_COLUMNS, "cell")]
+    by_folder = sheet[labels].groupby(sheet["file"].str.rpartition("/")[0])
+    shared = by_folder.first().where(by_folder.nunique() == 1, "").drop(index="", errors="ignore")
+    new = shared.reindex([file.rpartition("/")[0] for file in files]).assign(file=files)
+    return pd.concat([sheet, new], ignore_index=True).fillna("")

@@ -22,7 +22,7 @@ def row_reading(row: Mapping[str, Any], reading: Reading) -> Reading:
     """The study's settings for reading, with those that the row gives in their place."""
     own: dict[str, Any] = {name: text for column, name in READING_COLUMNS.items() if (text := _entry(row, column))}
     for name in own.keys() & _LENGTHS:
-        own[name] = _numbers(own[name], name, decimal_comma=True)
+        own[name] = typed_numbers(own[name], name, decimal_comma=True)
     for name in own.keys() & {"channel", "nuclear_channel", "series"}:
         own[name] = re.sub(r"^(\d+)\.0$", r"\1", own[name])
     if "time" in own:
@@ -46,7 +46,7 @@ def row_center(row: Mapping[str, Any]) -> tuple[float, ...] | None:
     """The row's centre as x, y or x, y, z in µm, if it gives one."""
     if not (text := _entry(row, "center")):
         return None
-    center = _numbers(text, "center", decimal_comma=False)
+    center = typed_numbers(text, "center", decimal_comma=False)
     if len(center) not in (2, 3):
         raise InputError(f"the center '{text}' is not x, y or x, y, z in µm; write it as 12.5 30 or 12.5 30 8")
     return center
@@ -57,7 +57,7 @@ def _entry(row: Mapping[str, Any], name: str) -> str:
     return "" if text.casefold() in _NOT_GIVEN else text
 
 
-def _numbers(text: str, name: str, *, decimal_comma: bool) -> tuple[float, ...]:
+def typed_numbers(text: str, name: str, *, decimal_comma: bool) -> tuple[float, ...]:
     """Numbers between commas, spaces, semicolons or x. With `decimal_comma`, "0,5" alone is one number."""
     bare = re.sub(r"(?i)[()\[\]]|[uµμ]m(/(px|pixel))?|microns?", "", text).strip()
     parts = re.split(r",?\s*[;x×/]\s*|,?\s+", bare)

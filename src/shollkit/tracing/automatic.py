@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from shollkit.tracing.grid import frame_of, planes_of, voxel_of
 from shollkit.tracing.labels import trace_labels
 from shollkit.tracing.quality import frame_doubts, saturation_doubts, scored, tree_doubts
 from shollkit.tracing.scale import at_neurite_scale
+from shollkit.tracing.selection import selected_cells
 from shollkit.tracing.shaping import shaped
 from shollkit.tracing.somata import Blobs, Soma
 
@@ -46,6 +48,10 @@ def trace(
     spacing = voxel_of(image)
     marked = _marked(image.center if center is None else center, frame)
     _require_memory(image)
+    if center is None and (image.points or image.outlines):
+        plain = replace(image, points=(), outlines=())
+        whole = partial(trace, plain, settings=settings)
+        return selected_cells(image, whole, lambda point: whole(center=point))
 
     content = find_content(image) if settings.content == "auto" else settings.content
     if content == "labels":

@@ -39,7 +39,7 @@ def _require_self_contained(path: Path) -> None:
 
 
 def _series(image: Any) -> Series:
-    outer = [name for name in image.dims if name not in ("Y", "X", "S")]
+    outer = image.dims[: -3 if image.dims[-1] == "S" else -2]  # a plane is Y and X, or Z and X in an XZY scan
     axes = "".join(name if len(name) == 1 and name != "Q" else "?" for name in image.dims)
     channels = [channel.get("LUTName", "") for channel in image.xml_element.iterfind("./Data/Image/*/Channels/*")]
     if sweep := next((name for name in _WAVELENGTHS if name in axes and "C" not in axes), None):

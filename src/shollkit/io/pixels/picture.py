@@ -11,6 +11,7 @@ from shollkit.io.pixels.colors import through_palette
 from shollkit.io.pixels.series import Key, Series, from_dots
 
 _MICRONS_PER_INCH = 25_400.0
+_PNG_END, _JPEG_END = b"IEND", b"\xff\xd9"
 
 
 @contextmanager
@@ -23,7 +24,12 @@ def opened(path: Path) -> Iterator[list[Series]]:
         shape = (picture.height, picture.width, samples)[: 2 + (samples > 1)]
         per_x, per_y = map(float, picture.info.get("dpi", (0, 0)))
 
+        start = picture.fp.tell() if picture.fp else 0
+
         def take(key: Key) -> np.ndarray:
+            # Pillow makes up the rest of a file that ends in zeros, and of any if another library has told it to.
+            if path.read_bytes().find(_PNG_END if is_png else _JPEG_END, start) < 0:
+                raise ValueError("it is cut short")
             return np.array(picture.convert("RGB") if picture.mode == "CMYK" else picture)[key]
 
         series = Series("", "YXS"[: len(shape)], shape, take, from_dots(per_x, per_y, _MICRONS_PER_INCH))

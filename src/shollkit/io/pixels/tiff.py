@@ -1,7 +1,8 @@
-"""TIFF in its dialects: plain, ImageJ hyperstacks, OME-TIFF and Zeiss LSM, also inside Fiji's .tif.zip."""
+"""TIFF in its dialects: plain, ImageJ hyperstacks, OME-TIFF, Zeiss LSM and MetaMorph STK, also as .tif.zip."""
 
 import io
 import math
+import operator
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,12 +18,15 @@ from shollkit.io.formats import is_hidden
 from shollkit.io.pixels import ome
 from shollkit.io.pixels.colors import inverted, through_palette
 from shollkit.io.pixels.series import Key, PixelSize, Series, by_planes, calibration, from_dots, length, split_along
+from shollkit.io.units import microns_per
 from shollkit.limits import MAX_IMAGE_BYTES, MAX_VOXELS, require_at_most
 
 # tifffile follows these dialects' metadata to other files. Without them, it reads their OME or ImageJ metadata.
 _THIS_FILE_ONLY: dict[str, Any] = {"_multifile": False, "is_mmstack": False, "is_ndtiff": False}
 _PRINT_UNITS = {"inch": 25_400.0, "inches": 25_400.0, "cm": 10_000.0, "centimeter": 10_000.0}
 _TAG_UNITS = {2: 25_400.0, 3: 10_000.0, 4: 1_000.0, 5: 1.0}
+_ENDING_IN_A_MARK = (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.LZW)
+_MOST_PIXELS_PER_MICRON = 50
 
 
 @contextmanager
@@ -31,6 +35,7 @@ def opened(path: Path) -> Iterator[list[Series]]:
     with tifffile.TiffFile(source, **_THIS_FILE_ONLY) as file:
         # This comes first, as tifffile would expand the XML's entities and believe its sizes.
         described = ome.images(file.pages.first.description) if file.is_ome else []
+        _require_last_page(file)
         stacks = [stack for stack in file.series if not stack.keyframe.is_reduced] or file.series
         _require_complete(file, stacks, described)
         if file.is_ome and stacks[0].kind == "ome":
@@ -66,7 +71,17 @@ def _require_complete(file: tifffile.TiffFile, stacks: list[Any], described: lis
             )
     elif file.is_imagej and not described and stacks[0].kind not in ("imagej", "shaped"):
         raise ValueError("some of its planes are missing")
-    elif stacks[0].kind in ("generic", "uniform") and _promises_another_page(file):
+    elif stacks[0].kind in ("generic", "uniform", "shaped") and _promises_another_page(file):
+        raise ValueError("it is cut short")
+    elif file.is_shaped and stacks[0].kind != "shaped" and not described and not file.is_imagej:
+        raise ValueError("some of its planes are missing")
+
+
+def _require_last_page(file: tifffile.TiffFile) -> None:
+    """A copy that stopped on Windows has its full size and ends in zeros, which read as the end of the pages."""
+    has_pixels = any(file.pages.get(len(file.pages) - 1).databytecounts)
+    file.filehandle.seek((file.pages.next_page_offset or 0) - file.tiff.tagsize)
+    if not has_pixels or not any(file.filehandle.read(file.tiff.tagsize)):
         raise ValueError("it is cut short")
 
 
@@ -126,13 +141,35 @@ def _take(stack: Any, key: Key) -> np.ndarray:
         elif stack[index] is None or not any(stack[index].databytecounts):
             raise ValueError("some of its planes are missing")
         else:
+            _require_stored(stack[index], file.filehandle)
             pixels = stack[index].asarray()
         return pixels.reshape(page_shape)
 
     return by_planes(counts, plane)(key)
 
 
+def _require_stored(page: Any, handle: Any) -> None:
+    """Decoders make up what is missing from the end of a strip. JPEG and LZW end in a mark, and never in zeros."""
+    end = max(map(operator.add, page.dataoffsets, page.databytecounts))
+    handle.seek(min(end, handle.size) - 8)
+    if end > handle.size or (page.keyframe.compression in _ENDING_IN_A_MARK and not any(handle.read(8))):
+        raise ValueError("it is cut short")
+
+
+def _metamorph_size(file: tifffile.TiffFile) -> PixelSize:
+    if file.is_stk:
+        facts = file.stk_metadata or {}
+        x, y = (length(facts.get(f"{axis}Calibration"), facts.get("CalibrationUnits")) for axis in "XY")
+        steps = np.abs(facts.get("ZDistance", [0]))
+        return calibration(x, y, length(np.median(steps), "um")) if facts.get("SpatialCalibration") else None
+    facts = (file.metaseries_metadata or {}).get("PlaneInfo", {})
+    x, y = (length(facts.get(f"spatial-calibration-{axis}"), facts.get("spatial-calibration-units")) for axis in "xy")
+    return calibration(x, y) if facts.get("spatial-calibration-state") else None
+
+
 def _pixel_size(file: tifffile.TiffFile, page: Any) -> PixelSize:
+    if file.is_stk or file.is_metaseries:
+        return _metamorph_size(file)
     per_x, per_y = page.resolution
     imagej = file.imagej_metadata or {}
     unit = str(imagej.get("unit", "")).lower()
@@ -143,6 +180,9 @@ def _pixel_size(file: tifffile.TiffFile, page: Any) -> PixelSize:
     if unit in _PRINT_UNITS:
         size = from_dots(per_x, per_y, _PRINT_UNITS[unit])
         z = length(imagej.get("spacing", 0) * _PRINT_UNITS[unit], "um") if "zunit" not in imagej else None
+    elif microns_per(unit) == 1 and page.resolutionunit in (2, 3) and per_x > _MOST_PIXELS_PER_MICRON:
+        # Other programs write unit=um beside pixels per centimetre, which ImageJ converts, or per inch.
+        size, z = from_dots(per_x, per_y, _TAG_UNITS[page.resolutionunit]), None
     else:
         # ImageJ writes a unit only once someone has set the scale, so here 1 µm is a real calibration.
         size = calibration(length(1 / per_x, unit), length(1 / per_y, imagej.get("yunit", unit)), ones_count=True)

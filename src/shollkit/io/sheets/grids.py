@@ -97,7 +97,9 @@ def _separator(sample: str) -> str:
         if 2 * np.count_nonzero(counts) < len(counts) and not all(counts[-2:]):
             return 0
         usual = Counter(count for count in counts if count).most_common(1)
-        return sum(min(count, usual[0][0]) for count in counts) if usual else 0
+        # A table whose every row has its header's width is not split at the semicolons in its remarks.
+        is_even = len(counts) > 2 and len(set(counts)) == 1
+        return sum(min(count, usual[0][0]) for count in counts) * (1 + 4 * is_even) if usual else 0
 
     best = max(_SEPARATORS, key=splits)
     return best if splits(best) else " " if all(" " in line.strip() for line in lines[-5:] + lines[:1]) else ","

@@ -216,7 +216,8 @@ def _summaries(table: pd.DataFrame, names: list[str]) -> np.ndarray:
         rows = texts if name in names else texts[unnamed]
         words = [text for text in rows.unique() if text[:1].isalpha() and is_summary(text)]
         found |= texts.isin(words).to_numpy() & (unnamed | (name in names)) if words else False
-    return found
+    # Where every row says "mean", each animal's mean profile is the data.
+    return found & ~found.all()
 
 
 def _melted(labels: pd.DataFrame, radius: np.ndarray, counts: np.ndarray, notes: list[str]) -> Rows:

@@ -37,9 +37,11 @@ def parse(path: Path) -> list[Nodes]:
             nodes.add_outline([_point(item) for item in block if isinstance(item, tuple)])
         elif kinds:
             _add_tree(nodes, block, kinds[0])
+        elif not name and any(isinstance(item, list) and "|" in item for item in block):
+            _add_tree(nodes, block, UNTYPED)  # only a neurite forks
         elif not name and not {"closed", "font"} & set(map(str.lower, properties)):
             untyped += sum(isinstance(item, tuple) for item in block) > 1
-    found = nodes.finish(unit=1.0, stems_are_loose=True)
+    found = nodes.finish(unit=1.0, stems_are_loose=True, y_up=True)
     if untyped:
         found.notes.append(f"{untyped} lines that are marked as neither axon nor dendrite were left out.")
     return [found]

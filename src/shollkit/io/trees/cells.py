@@ -12,6 +12,8 @@ from shollkit.limits import MAX_CELLS, require_at_most
 _WIDEST_SOMA = 100.0
 # Soma points this close are parts of one soma, if one of them has nothing else attached.
 _SOMA_GAP = 10.0
+# Outlines whose centres are closer than this share of their width belong to one soma.
+_TOO_CLOSE = 0.9
 # A stray node typed as soma is thinner than this.
 _THINNEST_SOMA = 2.5
 
@@ -28,7 +30,7 @@ def split_into_cells(forest: Arbor, *, join_stems: bool = False) -> list[Arbor]:
         return [_noting(forest, f"With no soma, the {roots} trees are one cell, centred on the first root.")]
 
     tree = _root_of(forest.parent)
-    forest, soma = _somata(forest, tree)
+    forest, soma = _somata(forest, tree, outlined=join_stems)
     cell = _cell_of(forest, tree, soma, by_soma=join_stems)
     in_soma = np.flatnonzero(soma >= 0)
     parent = rerooted(forest.parent, in_soma[np.unique(tree[in_soma], return_index=True)[1]])
@@ -67,7 +69,7 @@ def _without_false_soma(forest: Arbor) -> Arbor:
     return _noting(retyped, "The nodes typed as soma form a whole tree, so they were read as neurites.")
 
 
-def _somata(forest: Arbor, tree: np.ndarray) -> tuple[Arbor, np.ndarray]:
+def _somata(forest: Arbor, tree: np.ndarray, *, outlined: bool) -> tuple[Arbor, np.ndarray]:
     """Label each soma node with its soma, and other nodes -1. Stray soma nodes along a neurite are retyped."""
     is_soma = forest.kind == SOMA
     nodes = np.flatnonzero(is_soma)
@@ -81,6 +83,8 @@ def _somata(forest: Arbor, tree: np.ndarray) -> tuple[Arbor, np.ndarray]:
     np.maximum.at(size, piece, forest.radius[nodes])
     lone_point = (np.bincount(tree)[tree[tops]] == 1) & (size < _THINNEST_SOMA)
     label = _overlapping(center, size, lone_point)
+    if outlined:
+        label = _stacked(label, np.split(forest.xyz[nodes[np.argsort(piece, kind="stable")]], count.cumsum()[:-1]))
 
     for root in np.flatnonzero(np.bincount(tree[tops]) > 1):
         label = _one_soma_in_tree(np.flatnonzero(tree[tops] == root), label, center, size)
@@ -107,6 +111,26 @@ def _overlapping(center: np.ndarray, size: np.ndarray, lone_point: np.ndarray) -
         if same.any():
             merged = np.append(np.unique(label[:index][same]), index)
             label[np.isin(label, merged)] = merged[0]
+    return label
+
+
+def _stacked(label: np.ndarray, outlines: list[np.ndarray]) -> np.ndarray:
+    """One label also for outlines in different planes that lie too close for two somata, as those of a tilted one do.
+
+    Two somata that touch have their centres a whole width apart. Two outlines in one plane are always two somata.
+    """
+    low, high = (np.array([end(outline, axis=0) for outline in outlines]) for end in (np.min, np.max))
+    center, width = np.array([outline.mean(axis=0) for outline in outlines]), (high - low)[:, :2].max(axis=1)
+    pairs = []
+    for index in range(1, len(outlines)):
+        apart = np.linalg.norm(center[:index] - center[index], axis=1)
+        near = apart < _TOO_CLOSE * (width[:index] + width[index]) / 2
+        pairs += [(apart[other], other, index) for other in np.flatnonzero(near)]
+    for _, first, second in sorted(pairs):
+        ours, theirs = label == label[first], label == label[second]
+        # Stacks of outlines that share a range of depths lie side by side.
+        if center[ours, 2].max() < center[theirs, 2].min() or center[theirs, 2].max() < center[ours, 2].min():
+            label = np.where(ours | theirs, min(label[first], label[second]), label)
     return label
 
 

@@ -49,4 +49,4 @@ def parse(path: Path) -> list[Nodes]:
             nodes.add_outline(outline)
 
     scan_xml(unpacked_chunks(path), start, end)
-    return [nodes.finish(unit=1.0, stems_are_loose=True)]
+    return [nodes.finish(unit=1.0, stems_are_loose=True, y_up=True)]

@@ -30,6 +30,7 @@ class Nodes:
     unit: Unit = None
     time: int = 1
     stems_are_loose: bool = False  # the format stores no edge from the soma to a stem
+    y_up: bool = False  # as Neurolucida draws it; in an image, y points down
     voxel: tuple[float, ...] = (1.0, 1.0, 1.0)  # what the coordinates were already multiplied by, in pixels
     notes: list[str] = field(default_factory=list)
 

@@ -61,7 +61,8 @@ def parse(path: Path) -> list[Nodes]:
     scan_xml(unpacked_chunks(path), document.start, document.end)
     frames: dict[int, NodeList] = defaultdict(NodeList)
     placed: dict[str, tuple[int, int, np.ndarray]] = {}  # each path's frame, first node and positions
-    for key, parent_key in _parents_first(document.paths):
+    order, orphans = _parents_first(document.paths)
+    for key, parent_key in order:
         traced = document.paths[key]
         points = _points_in_use(traced, document.paths)
         frame, parent = traced.number("frame", 1), NO_PARENT
@@ -75,27 +76,33 @@ def parse(path: Path) -> list[Nodes]:
     found = [frames[frame].finish(document.unit, time=frame) for frame in sorted(frames) or [1]]
     for nodes in found:
         nodes.voxel = tuple(abs(length) or 1.0 for length in document.spacing)
+    found[0].notes += [f"Paths whose parent is no longer in the file were kept as loose pieces: {orphans}."] * bool(
+        orphans
+    )
     return found
 
 
-def _parents_first(paths: dict[str, _Path]) -> list[tuple[str, str | None]]:
-    """Each traced path's id and its parent's. A fitted copy is another version of a path, not a path."""
+def _parents_first(paths: dict[str, _Path]) -> tuple[list[tuple[str, str | None]], int]:
+    """Each path's id and its parent's, and how many have lost theirs. A fitted copy is not a path of its own."""
     traced = {key: path for key, path in paths.items() if "fittedversionof" not in path.attributes}
     children: dict[str | None, list[str]] = defaultdict(list)
+    orphans = []
     for key, path in traced.items():
         parent = path.attributes.get("endson" if _is_backwards(path) else "startson")
         if parent in paths:
             parent = paths[parent].attributes.get("fittedversionof", parent)
         if parent is not None and parent not in traced:
-            raise InputError(f"line {path.line}: the path starts on path {parent}, which is not in the file")
-        children[parent].append(key)
+            orphans.append(key)
+        else:
+            children[parent].append(key)
+    children[None] += orphans  # last, as the first root is the centre
     order: list[tuple[str, str | None]] = [(key, None) for key in children[None]]
     for key, _ in order:
         order += [(child, key) for child in children[key]]
     if unreached := traced.keys() - dict(order).keys():
         line = min(traced[key].line for key in unreached)
         raise InputError(f"line {line}: paths start on each other in a loop; disconnect one of them in SNT")
-    return order
+    return order, len(orphans)
 
 
 def _is_backwards(path: _Path) -> bool:

@@ -50,7 +50,7 @@ def settled_design(
             )
 
     def known(names: str | tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(find_column(columns, name) for name in names if matching_columns(columns, name))
+        return tuple(find_column(columns, name) if matching_columns(columns, name) else name for name in names)
 
     design = replace(design, **{role: known(getattr(design, role)) for role in ("animal", "group", "within")})  # type: ignore[arg-type]
     if is_new and not design.factors and likely_group in table and likely_group not in design.animal:
@@ -59,7 +59,7 @@ def settled_design(
         table = table.assign(animal="")
     elif "animal" in table and "animal" not in design.animal and not (table["animal"] != "").any():
         table = table.drop(columns="animal")
-    first = ["file", *design.animal]
+    first = ["file", *(name for name in design.animal if name in table)]
     last = [name for name in table if name in SETTING_COLUMNS and name != "file"]
     order = [*first, *(name for name in table if name not in (*first, *last)), *last]
     return (table[order] if is_new else table), design
@@ -76,7 +76,7 @@ def design_questions(table: pd.DataFrame, design: Design) -> list[Question]:
     rows = table[[reason is None for reason in exclusions(table)]]
     columns = [name for name in label_columns(rows) if rows[name].nunique() > 1]
     questions = []
-    if not all((rows[name] != "").any() for name in design.animal):
+    if not all(name in rows and (rows[name] != "").any() for name in design.animal):
         text = "Nothing says which animal, culture or other unit each cell is from, and the tests count those"
         choices = (*(name for name in columns if name not in design.factors), "file")
         questions.append(Question("animal", text, choices, blocking=design.is_tested))

@@ -150,7 +150,7 @@ def _suffix_in(pattern: NamePattern | None) -> str | None:
 
 
 def _rows(files: list[str], looked: Looked) -> tuple[pd.DataFrame, list[str]]:
-    """A row per file or series, and the path that each one's labels are read from. A series lies in its file."""
+    """A row per file or series, and the path that each one's labels are read from."""
     keys = [(file, 0) for file in files]
     if looked.series:
         keys = [(file, n) for file in files for n in range(file in looked.series, len(looked.series.get(file, ())) + 1)]
@@ -161,7 +161,7 @@ def _rows(files: list[str], looked: Looked) -> tuple[pd.DataFrame, list[str]]:
         columns["series"] = [str(number or "") for _, number in keys]
         stems = [path.rpartition("/")[2] for path in paths]
         columns["cell"] = [f"{stem} {name}".strip() for stem, name in zip(stems, names, strict=True)]
-        paths = [f"{path}/{name}" if name else path for path, name in zip(paths, names, strict=True)]
+        columns["series_name"] = names
     columns |= {name: [entries.get(key, "") for key in keys] for name, entries in looked.entries.items()}
     return pd.DataFrame(columns, dtype=object), paths
 
@@ -186,8 +186,8 @@ def _fill(table: pd.DataFrame, name: str, entries: Any) -> None:
 def _add_columns(draft: Draft, paths: list[str], pattern: NamePattern | None, labels: LabelSheet | None) -> str | None:
     """The columns that folders and names suggest, and the one among them that seems to hold the groups."""
     own = [*(pattern.columns if pattern else ()), *(labels.columns if labels else ())]
-    if pattern and pattern.depth:  # it reads those folders itself
-        paths = [path.rsplit("/", pattern.depth)[0] if path.count("/") >= pattern.depth else "" for path in paths]
+    if pattern and (depth := pattern.depth - ("series_name" in draft.table)) > 0:  # it reads those folders itself
+        paths = [path.rsplit("/", depth)[0] if path.count("/") >= depth else "" for path in paths]
     columns = guessed_columns(paths, draft.notes, from_names=pattern is None)
     group = likely_group(columns)
     if "group" in columns and matching_columns(own, "group"):
@@ -212,6 +212,10 @@ def _add_pattern(draft: Draft, paths: list[str], pattern: NamePattern, *, replac
         if name != "pixel_size" and plain_name(name) in map(plain_name, SETTING_COLUMNS):
             raise InputError(f"{{{name}}} would be a setting of the sample sheet; give that part another name")
     suffix = _suffix_in(pattern) or ""
+    if pattern.depth and "series_name" in draft.table:  # a series lies in its file as a file does in its folder
+        paths = [
+            f"{path}/{name}" if name else path for path, name in zip(paths, draft.table["series_name"], strict=True)
+        ]
     tails = ["/".join(path.split("/")[-pattern.depth - 1 :]) + suffix for path in paths]
     split = pattern.split(tails)
     if not any(split.matched):
