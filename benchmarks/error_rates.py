@@ -19,7 +19,7 @@ from scipy import stats
 
 import shollkit
 from benchmarks.simulated import Scenario
-from shollkit.stats.along_radius import ALL_CORRECTIONS
+from shollkit.stats.inference.along_radius import ALL_CORRECTIONS
 
 ALPHA = 0.05
 SIDES = {"within": "side"}

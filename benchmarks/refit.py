@@ -1,23 +1,28 @@
-"""Run the R script of each kind of design, and print how far R's numbers are from ours. Needs R with lme4.
+"""Run the R script of each kind of design, and print how far R's numbers are from ours. Needs lme4 and clubSandwich.
 
-python -m benchmarks.refit [SEED]
+python -m benchmarks.refit [--seed 0] [--store]
+
+With --store, the results of R become tests/stats/reference/refit.csv, which the tests compare with.
 """
 
+import argparse
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import shollkit
 from benchmarks.simulated import Scenario
 from shollkit.report.r_script import r_script
-from shollkit.report.record import RunRecord
 from shollkit.report.results import write_results
 from shollkit.report.tables import DETAILS_FOLDER, write_csv
 from shollkit.stats.analysis import Analysis
 
+STORED = Path(__file__).parents[1] / "tests/stats/reference/refit.csv"
+STORED_OUTCOMES = ("level", "shape", "20", "60", "peak")
 EFFECT = (0, -0.4, -0.1)
 # Each design's simulation, and its settings beside group="group".
 DESIGNS = {
@@ -36,6 +41,13 @@ DESIGNS = {
     "two-stage covariate": (Scenario((5, 8), age_effect=0.2), {"covariates": "age", "model": "two-stage"}),
     "unequal, between and within": (Scenario((3, 7), sides=2), {"within": "side"}),
     "one cell an animal": (Scenario((8, 8), cells=((1, 1),)), {}),
+    "against a control": (Scenario((3,) * 5, effect=EFFECT), {"versus": "reference"}),
+    "trend": (Scenario((9,), doses=(0, 1, 5), dose_effect=(0, 0.1, 0)), {"group": None, "trend": "dose"}),
+    "trend by group": (Scenario((6, 6, 6), doses=(0, 1, 5)), {"trend": "dose"}),
+    "trend on a score": (Scenario((7, 6), age_effect=0.2), {"trend": "age", "interactions": False}),
+    "same cells again": (Scenario(sides=3, same_cells=True, side_effect=EFFECT), {"repeated": "side"}),
+    "same cells, trend": (Scenario(sides=3, same_cells=True, doses=(0, 7, 14)), {"trend": "dose", "repeated": "dose"}),
+    "empty cells": (Scenario(cells=((4, 8),), empty=0.2), {}),
     "cut cells": (Scenario(fields=(110, 110), effect=EFFECT), {}),
     "dropped rings": (Scenario(fields=(110, 130)), {"cut_rule": "drop-rings"}),
 }
@@ -46,19 +58,31 @@ def analysis_of(design: str, seed: int = 0) -> Analysis:
     return shollkit.analyze(scenario.table(np.random.default_rng(seed)), **{"group": "group"} | settings)
 
 
+def in_r(analysis: Analysis) -> tuple[subprocess.CompletedProcess[str], pd.DataFrame]:
+    """What the script prints, and its table."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        write_results(analysis, folder, tables_only=True)
+        write_csv(analysis.cell_endpoints, folder / DETAILS_FOLDER / "cell_endpoints.csv")
+        saving = 'write.csv(found, "found.csv", row.names = FALSE)\ngap <-'
+        (folder / "refit.R").write_text(r_script(analysis).replace("gap <-", saving))
+        done = subprocess.run(["Rscript", folder / "refit.R"], capture_output=True, text=True, check=False)
+        return done, pd.read_csv(folder / "found.csv") if (folder / "found.csv").exists() else pd.DataFrame()
+
+
 def main() -> None:
-    agree = True
-    seed = int(sys.argv[1]) if sys.argv[1:] else 0
-    for design in DESIGNS:
-        analysis = analysis_of(design, seed)
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            write_results(analysis, folder, run=RunRecord(), tables_only=True)
-            write_csv(analysis.cell_endpoints, folder / DETAILS_FOLDER / "cell_endpoints.csv")
-            (folder / "refit.R").write_text(r_script(analysis))
-            done = subprocess.run(["Rscript", folder / "refit.R"], capture_output=True, text=True, check=False)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("designs", nargs="*", default=list(DESIGNS))
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--store", action="store_true")
+    given, agree, tables = parser.parse_args(), True, {}
+    for design in given.designs:
+        done, tables[design] = in_r(analysis_of(design, given.seed))
         print(f"{design}: {done.stdout.strip().rpartition(chr(10))[2]} {done.stderr.strip()}", flush=True)
         agree &= done.returncode == 0
+    if given.store:
+        table = pd.concat(tables, names=["design"]).reset_index(level=0).drop(columns="shollkit")
+        table[table["outcome"].astype(str).isin(STORED_OUTCOMES)].to_csv(STORED, index=False, float_format="%.7g")
     sys.exit(not agree)
 
 

@@ -31,6 +31,11 @@ class Scenario:
     images: tuple[int, int] | None = None  # the fewest and most in an animal
     fields: tuple[float, ...] = ()  # the typical radius of the field of view, for each group
     age_effect: float = 0  # older animals have more branches, and the later groups are older
+    doses: tuple[float, ...] = ()  # dealt out in turn to each group's animals, or if `sides` varies, one to each side
+    dose_effect: tuple[float, float, float] = (0, 0, 0)  # on the log traits, for each unit
+    same_cells: bool = False  # each side is another look at the same cells
+    empty: float = 0  # the chance that a cell has no intersection at all
+    clipped: tuple[int, ...] = ()  # the cells of each group that lose half their counts from 50 µm on
     radii: int = 18
 
     def table(self, rng: np.random.Generator) -> pd.DataFrame:
@@ -39,8 +44,8 @@ class Scenario:
         counts = _count(rng, traits, radii)
         group, animal = labels["group"], labels["animal"]
         if self.animal_spread or self.cell_spread:
-            shift = rng.normal(size=animal.max() + 1)[animal] * np.resize(self.animal_spread or 0, 9)[group]
-            shift += rng.normal(size=len(group)) * np.resize(self.cell_spread or 0, 9)[group]
+            shift = rng.normal(size=animal.max() + 1)[animal] * np.resize(self.animal_spread or 0, 16)[group]
+            shift += rng.normal(size=len(group)) * np.resize(self.cell_spread or 0, 16)[group]
             counts = np.rint((counts + 1) * np.exp(3 + np.clip(shift, -3, 3))[:, None] - 1)
         columns = {"intersections": counts}
         if self.fields:
@@ -52,10 +57,21 @@ class Scenario:
             cut = np.logical_or.accumulate(visible < counts, axis=1)
             columns = {"intersections": visible, "cut": cut, "ring_outside": outside}
 
-        names = {name: _named(name, codes) for name, codes in labels.items() if name != "age"} | {"age": labels["age"]}
+        if self.empty:
+            columns["intersections"] = counts * (rng.random((len(counts), 1)) > self.empty)
+        if self.clipped:
+            chosen = np.hstack([rng.permutation(np.flatnonzero(group == g))[:n] for g, n in enumerate(self.clipped)])
+            cut = np.isin(np.arange(len(counts)), chosen)[:, None] & (radii >= 50)
+            columns = {"intersections": np.where(cut, rng.binomial(counts, 0.5), counts), "cut": cut}
+
+        numbers = {"age": labels.pop("age")} | ({"dose": self._dose(animal, labels["side"])} if self.doses else {})
+        names = {name: _named(name, codes) for name, codes in labels.items()} | numbers
         long = {name: np.repeat(values, len(radii)) for name, values in names.items()}
         long["radius"] = np.tile(radii, len(counts))
         return pd.DataFrame(long | {name: matrix.ravel() for name, matrix in columns.items()})
+
+    def _dose(self, animal: np.ndarray, side: np.ndarray) -> np.ndarray:
+        return np.take(self.doses, side if self.sides > 1 else animal, mode="wrap")
 
     def _animals(self, rng: np.random.Generator) -> list[tuple[int, int, np.ndarray]]:
         """Each animal's group, litter and inherited traits."""
@@ -82,22 +98,25 @@ class Scenario:
                 own *= 4
             lost = rng.integers(self.sides) if animal >= 3 and rng.random() < self.lost_sides else -1
             fewest, most = self.cells[group % len(self.cells)]
+            count = rng.integers(fewest, most + 1) if self.same_cells else 0
+            lasting = rng.normal(0, 2 * self.cell_sd, (count, 3))
             for side in set(range(self.sides)) - {lost}:
                 response = own + rng.normal(0, self.animal_sd * 2 / 3, 3) * (self.sides > 1)
                 response += np.multiply(self.side_effect, side > 0)
                 for image in range(rng.integers(self.images[0], self.images[1] + 1) if self.images else 1):
                     local = response + rng.normal(0, self.animal_sd, 3) * bool(self.images)
-                    for cell in range(rng.integers(fewest, most + 1)):
+                    for cell in range(count or rng.integers(fewest, most + 1)):
                         rows.append((group, animal % 2 * self.sexes, side, litter, animal, image, cell))
-                        traits.append(local)
+                        traits.append(local + (lasting[cell] if count else 0))
                         ages.append(age)
         names = ("group", "sex", "side", "litter", "animal", "image", "cell")
         labels = dict(zip(names, np.array(rows).T, strict=True)) | {"age": np.round(ages, 3)}
-        return labels, np.array(traits) + rng.normal(0, self.cell_sd, (len(traits), 3))
+        dosed = np.outer(self._dose(labels["animal"], labels["side"]), self.dose_effect) if self.doses else 0
+        return labels, np.array(traits) + dosed + rng.normal(0, self.cell_sd, (len(traits), 3))
 
 
 def _named(column: str, codes: np.ndarray) -> np.ndarray:
-    letters = {"group": "abcdefgh", "sex": "FM", "side": "LRXY"}.get(column)
+    letters = {"group": "abcdefghijklmnop", "sex": "FM", "side": "LRXY"}.get(column)
     return np.array(list(letters or (f"{column[0]}{i}" for i in range(codes.max() + 1))), object)[codes]
 
 

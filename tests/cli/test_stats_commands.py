@@ -27,7 +27,7 @@ def test_stats_refuses_a_design_and_names_the_file(command, tmp_path):
 
 def test_power_from_a_pilot_prints_a_design_and_saves_the_plot(command, tmp_path):
     six_mice().to_csv(tmp_path / "pilot.csv", index=False)
-    done = command("power", "pilot.csv", "--group", "group", "--most-cells", 2, "--studies", 200, cwd=tmp_path)
+    done = command("power", "pilot.csv", "--group", "group", "--most-cells", 2, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert "the cheapest design with 80% power is" in done.stdout
     assert (tmp_path / "power/power.png").read_bytes().startswith(b"\x89PNG")

@@ -24,6 +24,7 @@ def awkward(tmp_path_factory):
     table["animal"], table["cell"] = "@" + table["animal"] + "&amp;", "<r>" + table["cell"] + "</r>"
     metrics = table[["animal", "cell"]].drop_duplicates()
     metrics = metrics.assign(sector_90=5.0, sector_270=2.0, direction_up=0.0, direction_right=0.4)
+    metrics = metrics.assign(quality=[0.6, 0.2, *[0.9] * 34], flags=["<b>dim</b>", "cut", *[""] * 34])
     analysis = Analysis(table, Design(factor, reference=groups[0]), metrics=metrics, measures=Measures(sectors=2))
 
     script = "<script>alert(1)</script>"
@@ -35,7 +36,12 @@ def awkward(tmp_path_factory):
         notes=[script],
         failures={'"><img src=x>.tif': "not an image"},
         exclusions={"b.tif": "two cells <merged>"},
-        gallery=[GalleryCell(arbor, f"</title>{script}", groups[0], "@m0", picture, excluded="<i>dim</i>")],
+        gallery=[
+            GalleryCell(
+                replace(arbor, quality=0.9, flags=()), "good.tif", groups[0], "@m0", link="../javascript:a b.tif"
+            ),
+            GalleryCell(arbor, f"</title>{script}", groups[0], "@m0", picture, excluded="<i>dim</i>"),
+        ],
         title=f"</title>{script}",
         traced_files=36,
     )

@@ -6,6 +6,7 @@ import numpy as np
 import PIL.Image
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
 import shollkit
@@ -16,7 +17,10 @@ from shollkit.report.figures.effects import contrasts, draw_effects
 from shollkit.report.figures.endpoints import draw_endpoints
 from shollkit.report.figures.fonts import use_small_fonts
 from shollkit.report.figures.profiles import draw_profiles, first_cut_radius
+from shollkit.report.figures.screens import draw_plate
 from shollkit.report.figures.style import DARK, ONE_COLUMN, TWO_COLUMNS, group_looks
+from shollkit.report.page_tables import PageTables
+from shollkit.report.plates import plates_of
 from shollkit.report.power import write_power
 from shollkit.report.record import GALLERY_LIMIT, GalleryCell, gallery_choice
 from shollkit.report.results import write_results
@@ -77,7 +81,28 @@ def test_long_names_and_large_numbers_stay_on_the_page(draw, inches):
 
 def test_three_groups_get_an_effect_curve_for_each_pair():
     three = shollkit.analyze(study({"WT": PROFILE, "a": PROFILE, "b": PROFILE}), "genotype")
-    assert [title for title, _ in contrasts(three)] == ["a vs WT", "b vs WT", "b vs a"]
+    assert [curve.title for curve in contrasts(three)] == ["a vs WT", "b vs WT", "b vs a"]
+
+
+@pytest.mark.parametrize("groups", [6, 9, 15])
+def test_no_group_vanishes_from_the_figures_or_the_tables(groups):
+    many = shollkit.analyze(study({f"g{n}": PROFILE + n for n in range(groups)}), "genotype")
+    for plate in plates_of(many):
+        if plate.name in ("profiles", "effects", "heat_map", "levels", "endpoints", "animals"):
+            plate.draw(figure := Figure(plate.inches), many)
+            words = " ".join(text.get_text() for text in figure.findobj(Text)).split()
+            assert set(many.groups) <= set(words), plate.name
+    assert f"Mean, g{groups - 1}" in next(PageTables(many).endpoints()).headings
+
+
+def test_wells_take_their_places_on_the_plate():
+    table = study({"DMSO": PROFILE, "drug": 2 * PROFILE})
+    names = dict(zip(table["animal"].unique(), ["A1", "A02", "b03", "B12", "C1", "C2", "H3", "H12"], strict=True))
+    plate = shollkit.analyze(table.assign(well=table.pop("animal").map(names)), "genotype", animal="well")
+    draw_plate(figure := Figure(), plate)
+    shown = figure.axes[0].collections[0].get_array()
+    assert (shown.shape, shown.count()) == ((8, 12), 8)
+    assert np.exp(shown[[0, 7], [0, 11]]).tolist() == pytest.approx([132 / 150, 282 / 150])
 
 
 def test_a_study_with_nothing_to_test_still_gets_a_report(tmp_path):
@@ -120,7 +145,7 @@ def test_a_tracing_lies_over_its_own_pixels(dark):
     tile = gallery.tile(GalleryCell(cell, "a.tif", backdrop=backdrop(image)))
     assert (tile.dendrites, tile.center, tile.bar_microns, tile.bar) == ("M26 200l348 0", (26, 200), 20, 87)
 
-    picture = np.asarray(PIL.Image.open(BytesIO(b64decode(tile.picture.partition(",")[2]))))[:200]
+    picture = np.asarray(PIL.Image.open(BytesIO(b64decode(tile.picture.partition(",")[2]))))[:280]
     rows, columns = np.nonzero(picture < 128 if dark else picture > 128)
     extent = np.array([columns.min(), columns.max(), rows.mean()]) * gallery.SIDE / picture.shape[1]
     assert_allclose(extent, [26, 374, 200], atol=3)
@@ -131,4 +156,6 @@ def test_the_gallery_stays_small():
     groups, doubtful = ["a"] * 3000 + ["b"] * 2000, np.arange(5000) % 100 == 7
     chosen = np.array(gallery_choice(groups, doubtful))
     assert (len(set(chosen)), doubtful[chosen].sum(), (chosen >= 3000).sum()) == (GALLERY_LIMIT, 50, 120)
+    quality = np.random.default_rng(0).random(5000)
+    assert set(np.argsort(quality)[:150]) < set(gallery_choice(groups, doubtful, quality))
     assert gallery_choice(groups[:40], [True] * 40) == list(range(40))

@@ -7,8 +7,8 @@ import pytest
 import shollkit
 from scripts.synthetic import grow_cell
 from shollkit.report.finding import findings
-from shollkit.report.methods import methods
 from shollkit.report.record import RunRecord
+from shollkit.report.text.methods import methods
 from shollkit.settings.rings import Rings
 
 

@@ -16,9 +16,7 @@ import shollkit
 from shollkit.errors import Cancelled
 from shollkit.io.spreadsheet_text import guarded, unguarded
 from shollkit.report import workbook
-from shollkit.report.methods import methods
 from shollkit.report.r_script import r_text
-from shollkit.report.record import RunRecord
 from shollkit.report.results import write_results
 from shollkit.report.tables import MAIN_TABLES
 from tests.report.studies import PROFILE, study
@@ -131,20 +129,34 @@ def test_figures_fit_journal_columns_with_editable_text(awkward, name):
 def test_no_name_can_break_out_of_the_r_script(awkward):
     assert r_text('a"\\\nµ`') == r'"a\U{22}\U{5c}\U{a}\U{b5}`"'
     script = (awkward.folder / "refit.R").read_text(encoding="ascii")
-    assert r"""factors <- c("'=gen\U{22}o$t$")""" in script
+    assert r"""column.1 = factor(d[["'=gen\U{22}o$t$"]], design$column.1)""" in script
 
 
-def test_the_methods_tell_what_was_run_and_cite_only_that(awkward):
-    written = methods(awkward.analysis, awkward.run)
-    for words in ("traced automatically in 36 images", "basal neurites", "steps of 10", "1 file could not be used"):
-        assert words in written.paragraphs[0]
-    assert "(Benjamini and Hochberg, 1995)" in written.paragraphs[1]
+@pytest.mark.parametrize("columns", [["animal"], []])
+def test_cells_with_no_groups_get_a_report_that_tests_nothing(tmp_path, columns):
+    table = study({"WT": PROFILE}).assign(cell=lambda rows: rows["animal"] + rows["cell"])
+    write_results(shollkit.analyze(table[[*columns, "cell", "radius", "intersections"]]), tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "12 cells. Nothing was tested" in page
+    assert "<td>150</td>" in page  # the mean sum of intersections
+    assert not re.search(r"\b[pq]\s[=<]", re.sub(r"base64,[^\"]*", "", page))
+    assert {path.name for path in tmp_path.glob("*.*") if path.is_file()} == {
+        "metrics.csv",
+        "profiles.csv",
+        "report.html",
+        "results.xlsx",
+        "run.json",
+    }
 
-    table = study({"WT": PROFILE, "KO": PROFILE}).assign(cut=lambda rows: rows["radius"] > 45)
-    other = methods(shollkit.analyze(table, "genotype", correction="holm"), RunRecord())
-    text = " ".join(other.paragraphs).replace("\u00a0", " ")
-    assert "cut 24 cells short" in text
-    assert "covered 10–40 µm" in text
-    assert "Benjamini" not in text + " ".join(other.references)
-    assert len(other.references) == len(re.findall(r", \d{4}\)", text))
-    assert any(entry.startswith("Holm") for entry in other.references)
+
+def test_the_unit_has_its_own_name_all_through_the_report(tmp_path):
+    table = study({"WT": PROFILE, "KO": PROFILE + 5}).rename(columns={"animal": "organoid"})
+    write_results(shollkit.analyze(table, "genotype", animal="organoid"), tmp_path)
+    page = re.sub(r"<[^>]*>|\S*animal\w*\.(csv|svg)", " ", (tmp_path / "report.html").read_text(encoding="utf-8"))
+    drawn = [
+        node.text or ""
+        for path in tmp_path.glob("figures/*.svg")
+        for node in ElementTree.parse(path).findall(".//{*}text")
+    ]
+    assert "8 organoids" in page
+    assert re.findall(r".{0,30}animal.{0,30}", " ".join([page, *drawn]), re.IGNORECASE) == []

@@ -33,6 +33,7 @@ def test_means_count_each_animal_once():
     table = by_hand({"a": {"m1": [[2], [2], [2]], "m2": [[6]]}, "b": {"m3": [[1]], "m4": [[3], [5]]}})
     result = analyze(table, "group")
     assert list(result.animal_means["mean"]) == [2, 6, 1, 4]
+    assert list(result.per_radius.loc[0, ["mean_a", "mean_b"]]) == [4, 2.5]
     first = result.group_means.iloc[0]
     assert list(first[["mean", "upper", "animals", "cells"]]) == pytest.approx([4, 4 + 12.706205 * 2, 2, 4])
 
@@ -92,12 +93,22 @@ def test_the_table_is_not_changed():
         (("-/-", "+/+"), "+/+"),
         (("Beta", "alpha"), "alpha"),
         ((10, 5), "5"),
+        (("P14", "P7"), "P7"),
     ],
 )
 def test_the_default_reference(names, reference):
     table = six_mice()
     table["group"] = table["group"].map(dict(zip(("WT", "KO"), names, strict=True)))
     assert analyze(table, "group").levels["group"][0] == reference
+
+
+@pytest.mark.parametrize(
+    "names", [("d0", "d7", "d14"), ("0.5 uM", "0.75 uM", "10 uM"), ("-20", "-3", "4"), ("a2b", "A2c", "a10a")]
+)
+def test_levels_come_in_their_natural_order(names):
+    table = simulated((3, 3, 3), radii=3)
+    table["group"] = table["group"].map(dict(zip("cab", names, strict=True)))
+    assert analyze(table, "group").groups == list(names)
 
 
 def test_sparse_radii_are_left_out_whatever_the_labels():
@@ -117,19 +128,6 @@ def test_a_radius_that_only_one_group_reaches_is_tested():
     row = analyze(table, "group", transform="none").per_radius.iloc[2]
     assert row["estimate"] == pytest.approx(2.5)
     assert 0 < row["p"] < 0.1
-
-
-def test_level_and_shape_tell_their_effects_apart():
-    table = simulated((8, 8), ((6, 6),), animal_sd=0.05, seed=4)
-    shifted = table.assign(intersections=table["intersections"] + 3 * (table["group"] == "b"))
-    tilted = table.assign(
-        intersections=table["intersections"] + 3 + (table["radius"] - 95) / 40 * (table["group"] == "b")
-    )
-    plain, shifted, tilted = (analyze(t, "group", transform="none").overall["p"] for t in (table, shifted, tilted))
-    assert shifted[0] < 1e-6 < plain[0]
-    assert shifted[1] == pytest.approx(plain[1])
-    assert tilted[0] == pytest.approx(plain[0])
-    assert tilted[1] < 1e-4 < plain[1]
 
 
 def test_the_ar1_model_agrees_with_the_general_engine():
@@ -162,14 +160,14 @@ def test_modes_are_the_principal_components():
     )
 
 
-def test_two_stages_give_welchs_test_on_animal_means():
+def test_two_stages_give_the_t_test_on_animal_means():
     table = simulated(seed=7)
     means = (
         np.log1p(table[table["radius"] == 50].set_index(["group", "animal"])["intersections"])
         .groupby(level=[0, 1])
         .mean()
     )
-    expected = stats.ttest_ind(means["b"], means["a"], equal_var=False)
+    expected = stats.ttest_ind(means["b"], means["a"])
     row = analyze(table, "group", model="two-stage").per_radius.set_index("radius").loc[50]
     assert [row["df"], row["p"]] == pytest.approx([expected.df, expected.pvalue], rel=1e-5)
 
@@ -199,6 +197,11 @@ def test_count_models_estimate_the_log_ratio_of_means(model):
         ({"animals": (3, 3)}, {"model": "negative-binomial", "correction": "cluster", "alternative": "less"}),
         ({"animals": (2, 2), "cells": ((1, 1),)}, {}),
         ({"radii": 1}, {}),
+        ({"doses": (0, 1, 5)}, {"group": None, "trend": "dose", "correction": "max"}),
+        ({"sides": 3, "doses": (0, 7, 14), "same_cells": True}, {"trend": "dose", "repeated": "dose"}),
+        ({"sides": 2, "same_cells": True}, {"repeated": "side", "model": "two-stage"}),
+        ({"empty": 0.5}, {"model": "poisson"}),
+        ({}, {"group": None}),
     ],
 )
 @pytest.mark.filterwarnings("error")
@@ -210,6 +213,7 @@ def test_every_result_can_be_had_for_every_kind_of_design(scenario, settings):
         if isinstance(found, pd.DataFrame) and "p" in found:
             assert found["p"].dropna().between(0, 1).all(), name
     assert (result.per_radius["p"].isna() == (result.per_radius["note"] != "")).all()
+    assert len(result.per_radius) == len(result.radii) * len(result.procedure.terms)
 
 
 def test_a_table_with_no_crossings_has_no_tests_and_says_so():

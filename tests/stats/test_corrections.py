@@ -1,5 +1,5 @@
 import math
-from itertools import combinations, product
+from itertools import combinations, permutations, product
 
 import numpy as np
 import pytest
@@ -9,8 +9,9 @@ from scipy import ndimage, stats
 from statsmodels.stats.multitest import multipletests
 
 from shollkit import analyze
-from shollkit.stats.corrections import adjust, count_resels, expected_peaks, fdr_level
-from shollkit.stats.labelling import Labelling
+from shollkit.stats.inference.corrections import adjust, fdr_level, simes
+from shollkit.stats.inference.labelling import Labelling
+from shollkit.stats.inference.random_field import count_resels, expected_peaks
 from tests.stats.tables import by_hand, simulated
 
 
@@ -48,7 +49,7 @@ def test_the_random_field_formula_for_a_t_field():
     one_tail = stats.t.sf(t, df) + resels * math.sqrt(4 * math.log(2)) / (2 * math.pi) * (1 + t**2 / df) ** (
         (1 - df) / 2
     )
-    found = expected_peaks(np.array([2 * stats.t.sf(t, df)]), np.array([1]), np.array([df]), resels)
+    found = expected_peaks(np.array([2 * stats.t.sf(t, df)]), np.array([df]), resels)
     assert found[0] == pytest.approx(2 * one_tail)
 
 
@@ -108,16 +109,16 @@ def test_pairs_are_relabelled_inside_each_animal():
     assert_matches_enumeration(analyze(table, "side", within="side"), np.array(scores))
 
 
-@pytest.mark.parametrize("permutations", [100, 10_000])
-def test_labels_stay_inside_their_strata(permutations):
-    result = analyze(simulated((6, 6), sexes=True, radii=3), ["group", "sex"], permutations=permutations)
+@pytest.mark.parametrize("number", [100, 10_000])
+def test_labels_stay_inside_their_strata(number):
+    result = analyze(simulated((6, 6), sexes=True, radii=3), ["group", "sex"], permutations=number)
     labelling = Labelling.of(result.layout, "group")
     labels = np.vstack(list(labelling.relabellings(result.settings, 64)))
     assert labelling.count == math.comb(6, 3) ** 2
-    assert len(labels) == min(permutations, 400)
+    assert len(labels) == min(number, 400)
     assert len(np.unique(labels, axis=0)) > 0.8 * len(labels)
     assert (labels.reshape(-1, 2, 6).sum(axis=2) == 3).all()
-    assert labelling.smallest_p(result.settings) == max(2 / 400, 1 / permutations)
+    assert labelling.smallest_p(result.settings) == max(2 / 400, 1 / number)
 
 
 def test_sampled_labellings_come_near_the_exact_p_and_repeat():
@@ -128,10 +129,24 @@ def test_sampled_labellings_come_near_the_exact_p_and_repeat():
     assert sampled.per_radius.equals(again.per_radius)
 
 
-def test_uneven_groups_get_no_smaller_p_than_flipping_signs_gives():
-    means = {"a": [1.0, 5.0, 9.5], "b": [20.0, 20.3, 19.6, 20.9, 19.2, 20.1]}
-    table = by_hand({name: {f"{name}{i}": [[x]] for i, x in enumerate(values)} for name, values in means.items()})
-    result = analyze(table, "group", transform="none", correction="max")
-    flips = np.vstack(list(Labelling.of(result.layout, "group").sign_flips(result.settings, 100)))
-    assert sorted(map(tuple, flips)) == sorted(product([-1, 1], repeat=9))
-    assert result.per_radius["q"][0] >= 1 / math.comb(9, 3)
+def test_a_trend_is_relabelled_by_its_correlation():
+    scores, counts = [1.0, 2.0, 4.0, 7.0, 8.0], [3.0, 9.0, 4.0, 12.0, 11.0]
+    table = by_hand({"a": {f"m{i}": [[x]] for i, x in enumerate(counts)}}).assign(score=scores)
+    r = np.abs([np.corrcoef(order, counts)[0, 1] for order in permutations(scores)])
+    found = analyze(table, trend="score", transform="none", correction="max").per_radius["q"][0]
+    assert found == pytest.approx((r >= r[0] - 1e-9).mean())
+
+
+def test_simes_by_hand():
+    p = np.array([[0.03, 0.02, 0.5], [0.01, np.nan, 0.9], [np.nan] * 3])
+    assert simes(p) == pytest.approx([0.045, 0.02, np.nan], nan_ok=True)
+
+
+def test_the_band_lies_between_the_interval_and_bonferronis():
+    result = analyze(simulated((8, 8), radii=60), "group")
+    tests, band = (table[result.per_radius["p"].notna()] for table in (result.per_radius, result.band))
+    widths = (band["upper"] - band["estimate"]) / tests["se"]
+    assert (widths > stats.t.isf(0.025, tests["df"])).all()
+    assert (widths < stats.t.isf(0.025 / len(tests), tests["df"]) + 1e-9).all()
+    one = analyze(simulated(radii=3).query("radius == 60"), "group")
+    assert one.band["upper"][0] == pytest.approx(one.per_radius["upper"][0])

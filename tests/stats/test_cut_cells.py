@@ -21,6 +21,24 @@ def test_only_radii_with_few_cut_cells_are_tested_and_summed():
     assert "cover 10 to 80 µm" in " ".join(result.warnings)
 
 
+def test_two_cut_cells_do_not_cost_a_small_study_its_range():
+    table = simulated((3, 3), ((3, 3),))
+    early = table["animal"].isin(["a0", "a4"]) & (table["cell"] == "c1")
+    table["cut"] = early & (table["radius"] >= table["animal"].map({"a0": 40, "a4": 30}))
+    widened, strict = analyze(table, "group"), analyze(table, "group", max_cut_share=0.1)
+    assert widened.tested_range == analyze(table.drop(columns="cut"), "group").tested_range
+    assert (widened.procedure.most_cut, widened.procedure.widened) == (4, True)  # √18
+    assert strict.tested_range == (10, 30)
+    for result in (widened, strict):
+        assert "a4/c1 (from 30 µm) and a0/c1 (from 40 µm). Image them again" in " ".join(result.warnings)
+    assert "Cut cells end the range at 30 µm" in " ".join(strict.warnings)
+
+
+def test_many_cut_cells_still_end_the_range():
+    result = analyze(TABLE.assign(cut=(NUMBER < 7) & (TABLE["radius"] >= 30)), "group")  # √40 is 6
+    assert result.tested_range == (10, 20)
+
+
 def test_the_other_rule_drops_rings_whatever_the_neurites_do():
     outside = (NUMBER % 2 == 0) & (TABLE["radius"] >= 100)
     table = TABLE.assign(ring_outside=outside, cut=outside & (TABLE["intersections"] > 0))

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from scipy import stats
 
 from shollkit import InputError, analyze, fit
@@ -10,8 +11,10 @@ from tests.stats.tables import simulated, six_mice
 
 
 def levels_of(table, *keys):
-    """The mean of ln(n + 1) for each combination of the keys."""
-    return np.log1p(table.set_index(list(keys))["intersections"]).groupby(level=list(keys)).mean()
+    """The mean sum of a cell's counts, for each combination of the keys."""
+    return (
+        table.groupby(list(dict.fromkeys([*keys, "animal", "cell"])))["intersections"].sum().groupby(list(keys)).mean()
+    )
 
 
 def level(table, *group, **settings):
@@ -21,7 +24,7 @@ def level(table, *group, **settings):
 
 def test_a_factorial_effect_is_averaged_over_the_other_factor():
     table = simulated((8, 8), ((3, 3),), sexes=True, animal_sd=0.4, radii=4).query("radius < 150")
-    means = levels_of(table, "group", "sex").unstack()
+    means = np.log(levels_of(table, "group", "sex")).unstack()
     found = level(table, "group", "sex")
     assert found["estimate"]["group"] == pytest.approx((means.loc["b"] - means.loc["a"]).mean())
     assert found["estimate"]["group:sex"] == pytest.approx((means.loc["b"] - means.loc["a"]).diff()["M"])
@@ -35,20 +38,99 @@ def test_three_groups_get_one_test_and_their_pairs():
     table = simulated((4, 4, 4), ((3, 3),), animal_sd=0.4, radii=4, seed=1).query("radius < 150")
     result, means = analyze(table, "group"), levels_of(table, "group", "animal")
     assert result.per_radius["estimate"].isna().all()
-    assert (result.per_radius["df_num"] == 2).all()
+    assert (result.per_radius["comparisons"] == 3).all()
     pairs = result.pairwise.query("outcome == 'level'").set_index("contrast")
     assert list(pairs.index) == ["b - a", "c - a", "c - b"]
-    assert pairs["p"]["c - b"] == pytest.approx(
-        stats.ttest_ind(means["c"], means["b"], equal_var=False).pvalue, rel=1e-4
-    )
+    # On the log link's scale, an animal's mean is its share of its group's.
+    shares = [means[name] / means[name].mean() + np.log(means[name].mean()) for name in "cb"]
+    assert pairs["p"]["c - b"] == pytest.approx(stats.ttest_ind(*shares).pvalue, rel=1e-4)
     assert list(pairs["q"]) == pytest.approx(stats.false_discovery_control(pairs["p"]))
+    assert result.overall["p"][0] == pytest.approx(pairs["q"].min())
+
+
+@pytest.mark.parametrize(
+    ("groups", "versus", "comparisons"), [(4, "auto", 6), (4, "reference", 3), (9, "auto", 8), (9, "all", 36)]
+)
+def test_treatments_can_be_compared_with_the_control_alone(groups, versus, comparisons):
+    result = analyze(simulated((3,) * groups, radii=3), "group", reference="b", versus=versus)
+    contrasts = result.pairwise.query("outcome == 'level'")["contrast"]
+    assert len(contrasts) == result.overall["comparisons"][0] == comparisons
+    assert contrasts.str.endswith(" - b").sum() == groups - 1
 
 
 def test_a_factor_within_animals_gets_the_paired_test():
-    table = simulated((6,), ((8, 8),), sides=2, animal_sd=0.4, radii=4, seed=2).query("radius < 150")
+    table = simulated((6,), ((8, 8),), sides=2, animal_sd=0.4, radii=4, seed=2).query("radius == 45")
     means = levels_of(table, "side", "animal")
-    found = level(table, "side", within="side").loc["side"]
-    assert [found["df"], found["p"]] == pytest.approx([5, stats.ttest_rel(means["R"], means["L"]).pvalue], rel=1e-4)
+    found = analyze(table, "side", within="side", transform="none").per_radius.iloc[0]
+    assert [found["df"], found["p"]] == pytest.approx([5, stats.ttest_rel(means["R"], means["L"]).pvalue])
+
+
+def test_two_factors_within_six_animals_have_five_df():
+    table = simulated((6,), ((3, 3),), sides=4, radii=4)
+    table = table.assign(layer=table["side"].isin(["L", "R"]), side=table["side"].isin(["L", "X"]))
+    assert list(level(table, "side", "layer", within=["side", "layer"])["df"]) == pytest.approx([5, 5, 5])
+
+
+def test_the_same_cells_measured_again_are_counted_once():
+    table = simulated((4, 4), ((3, 3),), sides=3, same_cells=True, radii=4)
+    result = analyze(table, "group", repeated="side")
+    assert result.summary == "6 groups, 8 animals, 24 cells, 72 profiles"
+    assert result.procedure.random == [["animal"], ["animal", "side"], ["animal", "cell"]]
+    assert result.per_radius["cells"][0] == 24
+
+
+def test_compartments_are_a_factor_inside_each_cell():
+    long = simulated((4, 4), sides=2, same_cells=True, radii=6).replace({"side": {"L": "basal", "R": "apical"}})
+    wide = long.pivot_table("intersections", ["group", "animal", "cell", "radius"], "side").add_prefix("intersections_")
+    wide = wide.assign(intersections=wide.sum(axis=1)).reset_index()
+    result, expected = analyze(wide, "group", compartments=["basal", "apical"]), analyze(long, "group", repeated="side")
+    assert list(result.overall["term"][::2]) == ["group", "compartment", "group:compartment"]
+    assert list(result.overall["p"]) == pytest.approx(expected.overall["p"])
+    with pytest.raises(InputError, match="no cell has any apical"):
+        analyze(wide.assign(intersections_apical=0), "group", compartments=["basal", "apical"])
+
+
+def test_a_trend_is_the_regression_of_the_animals_means():
+    table = simulated((9,), ((4, 4),), doses=(0, 1, 5), radii=4).query("radius == 45")
+    means = levels_of(table, "dose", "animal")
+    found = analyze(table, trend="dose", transform="none").per_radius.iloc[0]
+    expected = smf.ols("intersections ~ dose", means.reset_index()).fit(cov_type="HC2")
+    assert (found["term"], found["contrast"]) == ("dose", "per unit of dose")
+    assert [found["estimate"], found["se"]] == pytest.approx([expected.params["dose"], expected.bse["dose"]])
+
+
+def test_each_group_gets_its_own_slope_and_days_may_be_labels():
+    table = simulated((6, 6), ((3, 3),), doses=(0, 7, 14), animal_sd=0, cell_sd=0, radii=4)
+    sums = table.groupby(["group", "dose"])["intersections"].transform("mean")
+    table["intersections"] *= np.exp(table["dose"] * table["group"].map({"a": 0.02, "b": 0.05})) / sums
+    result = analyze(table.assign(dose="d" + table["dose"].astype(str)), "group", trend="dose")
+    assert list(result.pairwise.query("outcome == 'level'")["estimate"]) == pytest.approx([0.02, 0.05])
+    found = result.overall.query("test == 'level'").set_index("term")["estimate"]
+    assert found.to_dict() == pytest.approx({"group": 7 * 0.03, "dose": 0.035, "group:dose": 0.03})
+
+
+def test_with_no_groups_the_cells_are_measured_and_nothing_is_tested():
+    table = six_mice().assign(cell=lambda t: t["animal"] + t["cell"])
+    for given, summary in (
+        (table, "6 animals, 12 cells"),
+        (table.drop(columns="animal"), "12 cells"),
+        (table.head(3).assign(animal=None), "1 cell"),
+    ):
+        result = analyze(given)
+        assert (result.summary, result.warnings) == (summary, [])
+        assert result.overall.empty and result.per_radius.empty and result.endpoints.empty
+        assert result.metrics["sum_intersections"][0] == 12
+    assert analyze(table.drop(columns="animal")).group_means["mean"][0] == 9.5
+
+
+@pytest.mark.parametrize(
+    ("column", "words"), [("culture", "6 cultures"), ("Fly_ID", "6 flies"), ("MouseID", "6 mice"), ("ID", "6 animals")]
+)
+def test_the_unit_is_called_by_its_name(column, words):
+    assert (
+        analyze(six_mice().rename(columns={"animal": column}), "group", animal=column).summary
+        == f"2 groups, {words}, 12 cells"
+    )
 
 
 def test_litters_are_the_units_when_they_are_declared():
@@ -61,9 +143,8 @@ def test_images_agree_with_the_three_level_model():
     table = simulated((6, 6), ((1, 6),), images=(2, 5), animal_sd=0.25, radii=3, seed=4).query("radius == 60")
     ours = analyze(table, "group", below="image").per_radius.iloc[0]
     logs = table.assign(y=np.log1p(table["intersections"]))
-    expected = fit("y ~ group + diag(0 + group | animal) + (1 | animal:image)", logs).coefficients().iloc[1]
-    assert ours["estimate"] == pytest.approx(expected["estimate"], abs=0.1 * expected["se"])
-    assert ours["se"] == pytest.approx(expected["se"], rel=0.05)
+    expected = fit("y ~ group + (1 | animal/image)", logs, df="cr2").coefficients().iloc[1]
+    assert list(ours[["estimate", "se", "df"]]) == pytest.approx(list(expected[["estimate", "se", "df"]]), rel=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +155,7 @@ def test_covariates_agree_with_the_general_engine(settings, formula):
     table = simulated((7, 7), age_effect=0.3, animal_sd=0.3, radii=3, seed=5).query("radius == 60")
     rig = table["animal"].str[1:].astype(int) % 3
     table = table.assign(rig=rig, batch=rig, y=np.log1p(table["intersections"]))
-    expected = fit(f"y ~ group + {formula} + diag(0 + group | animal)", table).coefficients()["estimate"][1]
+    expected = fit(f"y ~ group + {formula} + (1 | animal)", table).coefficients()["estimate"][1]
     as_text = table.assign(age=table["age"].astype(str).str.replace(".", ","))
     assert analyze(as_text, "group", **settings).per_radius["estimate"][0] == pytest.approx(expected, rel=1e-3)
 
@@ -124,12 +205,20 @@ def changed(column, rows, value):
         (six_mice().assign(cut=True), {"cut_rule": "drop-rings"}, "ring_outside"),
         (six_mice().head(0), {}, "no rows"),
         ("counts.csv", {}, "read_counts"),
-        (six_mice(), {"group": None}, "say which column"),
+        (six_mice().assign(dose=1), {"trend": "dose"}, "has no trend"),
+        (
+            six_mice().assign(dose=lambda t: 1 * (t["group"] == "KO")),
+            {"trend": "dose"},
+            "does not vary inside each group",
+        ),
+        (six_mice().assign(dose=lambda t: t["animal"].replace("m2", "2 mg")), {"trend": "dose"}, "numbers in one unit"),
+        (pd.concat([six_mice().assign(day=day) for day in (0, 7)]), {"trend": "day"}, "--repeated day"),
+        (six_mice(), {"compartments": ["basal", "apical"]}, "no column 'intersections_basal'"),
+        (six_mice().assign(is_3d=lambda t: t["cell"] == "c0"), {}, "2D and 3D"),
         (six_mice(), {"group": "genotype"}, "no column 'genotype'"),
         (six_mice(), {"group": "radius"}, "'radius' cannot"),
         (six_mice(), {"reference": "het"}, "'het' is not a level"),
         (six_mice(), {"covariates": "group"}, "two roles"),
-        (six_mice(), {"corection": "bh"}, "unknown setting 'corection'"),
         (six_mice(), {"transform": "cube"}, "use one of log1p"),
         (six_mice(), {"transform": "log"}, "use log1p"),
         (six_mice(), {"alpha": 5}, "between 0 and 1"),

@@ -1,28 +1,29 @@
 import numpy as np
 import pytest
+from scipy import stats
 from statsmodels.stats.power import TTestIndPower, TTestPower
 
 from shollkit import InputError, analyze
 from shollkit.settings.power import Power
 from shollkit.stats.power import power_analysis
-from tests.stats.tables import six_mice
+from tests.stats.tables import simulated, six_mice
 
-QUICK = {"most_cells": 2, "studies": 1000}
+QUICK = {"most_cells": 2}
 
 
 @pytest.mark.parametrize("paired", [False, True])
-def test_power_is_near_the_t_tests(paired):
+def test_power_is_the_t_tests(paired):
     settings = Power(1, 0.8, 0.5, paired=paired, most_animals=12, **QUICK)
     power = power_analysis(settings).table.set_index(["animals", "cells"])["power"]
     size = 1 / np.sqrt(0.8**2 + 0.5**2 / 2 * (2 if paired else 1))
     formula = (TTestPower if paired else TTestIndPower)().power
     assert power[12, 2] == pytest.approx(formula(size, 12, 0.05), abs=1e-6)
-    assert power[7, 2] == pytest.approx(formula(size, 7, 0.05), abs=0.05)
+    assert power[7, 2] == pytest.approx(formula(size, 7, 0.05), abs=1e-6)
 
 
 def test_the_cheapest_design_follows_the_costs():
     def cheapest(**costs):
-        result = power_analysis(Power(0.1, 0.1, 0.3, studies=100, most_cells=8, **costs))
+        result = power_analysis(Power(0.1, 0.1, 0.3, most_cells=8, **costs))
         assert result.cheapest["cost"] == result.table.query("power >= 0.8")["cost"].min()
         return result.cheapest
 
@@ -40,6 +41,21 @@ def test_a_pilot_gives_what_is_not_stated():
     assert stated.settings.effect == 0.5
     assert stated.cheapest is None
     assert stated.sentence.startswith("No design tried reaches 80%")
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_a_balanced_study_gets_the_very_test_that_is_planned(paired):
+    table = simulated((5,) if paired else (5, 5), ((4, 4),), sides=1 + paired, radii=4).query("radius == 45")
+    factor = "side" if paired else "group"
+    a, b = (own for _, own in table.groupby([factor, "animal"])["intersections"].mean().groupby(level=0))
+    found = analyze(table, factor, within=factor if paired else None, transform="none").per_radius["p"][0]
+    assert found == pytest.approx((stats.ttest_rel if paired else stats.ttest_ind)(a, b).pvalue)
+
+
+def test_the_level_of_a_pilot_is_a_ratio_and_its_spreads_are_shares():
+    found = power_analysis(Power(), analyze(six_mice().query("radius == 10"), "group")).settings
+    # Inside each animal the variance is 2, on group means of 7 and 12.
+    assert [found.effect, found.cell_sd**2] == pytest.approx([np.log(12 / 7), 1 / 49 + 1 / 144], rel=1e-4)
 
 
 def test_bad_plans_are_refused():

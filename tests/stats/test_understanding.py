@@ -38,10 +38,11 @@ def test_an_odd_animal_and_an_odd_cell_are_named():
 def test_each_change_is_the_analysis_that_it_names():
     table = simulated((3, 4), effect=(0.9, 0.9, 0.3), animal_sd=0.03, cells=((8, 8),), fields=(130, 130), seed=2)
     found = analyze(table, "group").sensitivity.set_index("change")
-    assert len(found) == 1 + 2 + 1 + 1 + 7
+    assert len(found) == 1 + 2 + 1 + 1 + 1 + 7
     for change, other in {
         "without animal a4": analyze(table.query("animal != 'a4'"), "group"),
-        "on the scale √n": analyze(table, "group", transform="sqrt"),
+        "with the radii on the scale √n": analyze(table, "group", transform="sqrt"),
+        "on animal means": analyze(table, "group", model="two-stage"),
         "with twice the step": analyze(table[table["radius"] % 20 == 0], "group"),
         "dropping rings that leave the image": analyze(table, "group", cut_rule="drop-rings"),
     }.items():
@@ -52,5 +53,5 @@ def test_each_change_is_the_analysis_that_it_names():
 def test_a_finding_that_needs_every_animal_is_marked():
     found = analyze(six_mice().query("radius == 10"), "group", transform="none").sensitivity.set_index("change")
     assert found["level_p"]["as analysed"] < 0.05
-    assert found["same_finding"]["on the scale √n"]
+    assert found["same_finding"]["with the radii on the scale √n"]
     assert not found["same_finding"]["without animal m1"]

@@ -19,7 +19,6 @@ def test_a_sound_study_gets_no_warning():
     ("columns", "words"),
     [
         ({"has_axon": IS_B}, "An axon is traced in only some cells (a: 0%; b: 100%)"),
-        ({"is_3d": CELLS["cell"] == "c0"}, "2D and 3D cells are mixed (3D: a: 25%; b: 25%)"),
         ({"snr": np.where(IS_B, 4, 8) * NOISE}, "Signal quality differs with group"),
         ({"Batch": IS_B + 1}, "cannot be told from an effect of Batch"),
         ({"cage": np.arange(40) // 4 * 2 // 5}, "Name 'cage' under above"),
@@ -43,6 +42,22 @@ def test_more_cut_cells_in_one_group():
 def test_a_design_too_small_to_permute():
     (warning,) = analyze(six_mice(), "group", correction="max").warnings
     assert "ever to reject: its smallest possible p is 0.1. Choose another correction." in warning
+
+
+def test_a_very_small_group_that_varies_more():
+    table = simulated((3, 8), ((6, 6),), animal_sd=0.03).drop(columns="litter")
+    table["intersections"] *= table["animal"].map({"a0": 3, "a1": 6}).fillna(1)
+    assert "a has only 3 animals, which vary over twice as much as the 8 in b" in " ".join(
+        analyze(table, "group").warnings
+    )
+
+
+def test_a_fit_that_did_not_converge_says_so(monkeypatch):
+    monkeypatch.setattr("shollkit.mixed.estimation.newton.MOST_STEPS", -100)
+    result = analyze(TABLE, "group")
+    assert "did not converge" in result.per_radius["note"][0]
+    assert "did not converge" in result.overall["note"][0]
+    assert "The fit did not converge for 'radius 10'" in result.warnings[-1]
 
 
 def test_a_within_factor_that_pairs_nothing():

@@ -99,15 +99,18 @@ def _plain(value: Any) -> Any:
 
 
 def _write(out: Path, model: Fit, found: list[Table], wanted: ModelTables, text: str, inputs: list[Path]) -> None:
+    from shollkit.io.output import origin_of, replacing
     from shollkit.report.tables import write_csv
-    from shollkit.study.output import replacing
 
-    with replacing(out, inputs) as folder:
+    with replacing(out, origin_of(inputs[0], out, str(model.model.formula)), inputs) as staging:
+        folder = staging.folder
         for table in found:
             write_csv(table.rows, folder / f"{table.name}.csv")
         if wanted.diagnostics or wanted.influence or wanted.random_effects:
             text += _draw(folder, model, {table.name: table.rows for table in found}, wanted)
         (folder / "summary.txt").write_text(text + "\n", encoding="utf-8")
+    for note in staging.notes:
+        tell(f"Note: {note}")
     tell(f"Written to {out}")
 
 

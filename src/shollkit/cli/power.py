@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from shollkit.cli.console import progress_bar, tell
+from shollkit.cli.console import tell
 from shollkit.cli.options import Offer, with_settings
 from shollkit.cli.stats import Layout
 from shollkit.errors import InputError
@@ -26,7 +26,7 @@ def power(
     ] = Path("power"),
     *,
     plan: Power,
-    design: Annotated[Design, Offer(only=("group", "animal", "within"))],
+    design: Annotated[Design, Offer(only=("group", "animal", "within", "repeated"))],
     statistics: Annotated[Statistics, Offer(only=("transform",))],
     layout: Layout,
 ) -> None:
@@ -52,8 +52,7 @@ def power(
     from shollkit.study.table_run import analyze_table
 
     analysis = analyze_table(pilot, Settings(design, table=layout, statistics=statistics))[0] if pilot else None
-    with progress_bar("Simulating") as progress:
-        result = power_analysis(plan, analysis, progress)
+    result = power_analysis(plan, analysis)
     with TemporaryDirectory() as folder:
         write_power(result, Path(folder))
         for path in Path(folder).iterdir():

@@ -26,15 +26,18 @@ def stats(
 ) -> None:
     """Test and report counts that were made elsewhere.
 
-    TABLE is a CSV, TSV or Excel file, with a row for each cell and radius or a column for each radius. It must say
-    which animal each cell came from, because the animal is the unit of every test. Repeat an option to name several
-    columns.
+    TABLE is a CSV, TSV or Excel file, with a row for each cell and radius or a column for each radius. To test groups,
+    it must say which animal (or culture, or patient) each cell came from, because that is the unit of every test.
+    --labels joins a sheet with a row for each animal, and --animal column says that each column is one animal's mean.
+    With no --group and no --trend, the cells are only measured. Repeat an option to name several columns.
 
     \b
     Examples:
       shollkit stats counts.csv --group genotype -o results
       shollkit stats counts.xlsx --group genotype --group sex --above litter -o results
       shollkit stats counts.csv --group hemisphere --within hemisphere -o results
+      shollkit stats counts.csv --trend dose --animal culture --labels cultures.xlsx -o results
+      shollkit stats counts.csv --group genotype --repeated day -o results
     """
     from shollkit.settings.study import Settings
     from shollkit.study.table_run import run_table

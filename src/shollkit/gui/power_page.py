@@ -7,9 +7,9 @@ from shollkit.gui.controls import Choice, Notes, form, number, quietly, row
 from shollkit.gui.dock import Dock
 from shollkit.gui.plots import ReportPlot
 from shollkit.gui.result_pages import Page
-from shollkit.report.figures.endpoints import tested_endpoints
+from shollkit.report.figures.endpoints import known_endpoints
 from shollkit.report.power import draw_power
-from shollkit.report.words import Words, capitalized
+from shollkit.report.text.words import Words, capitalized
 from shollkit.settings.power import Power
 from shollkit.stats.power import PowerResult, power_analysis
 
@@ -30,7 +30,7 @@ class PowerPage(Page):
         self.animal_cost = number("One more animal costs as much as this many more cells.", 1, decimals=0, unit="cells")
         quietly(self.target, 100 * Power.target)
         quietly(self.animal_cost, Power.animal_cost / Power.cell_cost)
-        self.plan = dock.button("Plan the next study", "Simulate studies of many sizes.", self._plan)
+        self.plan = dock.button("Plan the next study", "Work out the power of studies of many sizes.", self._plan)
         self.plot = ReportPlot(dock.viewer, "The chance of finding the effect. The star is the cheapest design.")
         self.answer = Notes("The cheapest design that reaches the wanted power.", height=58)
         left = form({"Test": self.outcome, "Effect": self.numbers["effect"], "Power": self.target})
@@ -43,9 +43,9 @@ class PowerPage(Page):
         self._jobs.abandon("power")
         self.result = None
         endpoints = [
-            (capitalized(Words(self.analysis).endpoint(name)), name) for name in tested_endpoints(self.analysis)
+            (capitalized(Words(self.analysis).endpoint(name)), name) for name in known_endpoints(self.analysis)
         ]
-        self.outcome.offer([("Overall level", Power.outcome), *endpoints], self.outcome.value)
+        self.outcome.offer([("Area under the profile", Power.outcome), *endpoints], self.outcome.value)
         self.plot.show_figure(None)
         self.answer.say(["How many animals and cells would the next study need? This one serves as its pilot."])
 
@@ -63,7 +63,7 @@ class PowerPage(Page):
             **{name: box.value or None for name, box in self.numbers.items()},  # type: ignore[arg-type]
         )
         pilot = self.analysis
-        self._jobs.start("power", "Simulating", lambda job: power_analysis(settings, pilot, job.progress), self._show)
+        self._jobs.start("power", "Planning", lambda _: power_analysis(settings, pilot), self._show)
 
     def _show(self, result: PowerResult) -> None:
         self.result = result

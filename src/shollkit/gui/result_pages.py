@@ -14,11 +14,11 @@ from shollkit.gui.controls import Choice, Notes, Part, Text, column, row, tick
 from shollkit.gui.dock import Dock
 from shollkit.gui.plots import ReportPlot, nearest_point
 from shollkit.gui.tables import FrameView
-from shollkit.report.figures import checks, effects, endpoints, profiles
+from shollkit.report.figures import checks, effects, endpoints, profiles, screens, trends
 from shollkit.report.figures.style import Theme
 from shollkit.report.finding import findings
 from shollkit.report.tables import DETAIL_TABLES, MAIN_TABLES
-from shollkit.report.words import Words, capitalized, term_name
+from shollkit.report.text.words import Words, capitalized, term_name
 from shollkit.stats.analysis import Analysis
 from shollkit.study.outcome import Run
 
@@ -70,8 +70,12 @@ class ProfilesPage(Page):
 
     def refresh(self) -> None:
         self.animals.enabled = self.cells.enabled = not self.effect.value
-        if self.effect.value and effects.contrasts(self.analysis):
-            self.draw(effects.draw_effects, columns=1 if len(effects.contrasts(self.analysis)) < 3 else 2)
+        if self.effect.value and (curves := effects.contrasts(self.analysis)):
+            self.draw(effects.draw_effects, columns=1 if len(curves) < 3 else 2)
+        elif self.effect.value and effects.all_curves(self.analysis):
+            self.draw(screens.draw_heat_map)
+        elif self.analysis.design.trend and not (self.analysis.factors or self.animals.value or self.cells.value):
+            self.draw(trends.draw_trend)
         else:
             self.draw(profiles.draw_profiles, animals=self.animals.value, cells=self.cells.value)
 
@@ -95,7 +99,7 @@ class EndpointsPage(Page):
         self.fill(self.endpoint, self.plot, stretch=self.plot)
 
     def refresh(self) -> None:
-        names = endpoints.tested_endpoints(self.analysis)
+        names = endpoints.known_endpoints(self.analysis)
         self.endpoint.offer(
             [(capitalized(Words(self.analysis).endpoint(name)), name) for name in names], self.endpoint.value
         )
@@ -122,12 +126,10 @@ class ChecksPage(Page):
 
     def refresh(self) -> None:
         terms = self.analysis.sensitivity["term"].unique()
-        by_term = [
-            (f"Sensitivity of {term_name(term, self.analysis.factors)}: do choices matter?", term) for term in terms
-        ]
+        by_term = [(f"Sensitivity of {term_name(term, self.analysis)}: do choices matter?", term) for term in terms]
         self.check.offer([("Diagnostics: does the model fit?", None), *by_term], self.check.value)
         if self.analysis.overall["p"].isna().all() and self.plot:
-            self.hint.setText("The overall level could not be tested, so there is nothing to check.")
+            self.hint.setText("The areas were not tested, so there is nothing to check.")
             self.plot.show_figure(None)
         elif self.check.value is None:
             self.hint.setText("Each dot is a cell. Click one that lies far out, to open it.")
@@ -161,7 +163,12 @@ class TablesPage(Page):
 
     def refresh(self) -> None:
         tables = MAIN_TABLES | DETAIL_TABLES
-        entries = [(f"{name}: {about}", name) for name, about in tables.items() if len(getattr(self.analysis, name))]
+        words = Words(self.analysis)
+        entries = [
+            (f"{name}: {words.renamed(about)}", name)
+            for name, about in tables.items()
+            if len(getattr(self.analysis, name))
+        ]
         self.name.offer(entries, self.name.value)
         table = self.table()[1]
         # A narrow dock shows only the first columns, so p and q move up beside the labels.

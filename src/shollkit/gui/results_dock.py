@@ -113,7 +113,8 @@ class ResultsDock(Dock):
         if run is not None and run.analysis is not getattr(self.profiles, "analysis", None):
             for page, _ in self._pages.values():
                 page.show_run(run)
-            self._finding = findings(run.analysis)[0].headline
+            found = findings(run.analysis)
+            self._finding = found[0].headline if found else "The cells were measured. Name a group to test them."
         self._refresh_buttons()
 
     def _refresh_buttons(self) -> None:

@@ -1,5 +1,6 @@
 """The mixed-model engine. It knows nothing about neurons.
 
-`fitting.fit` is the way in. It runs down these packages, each of which imports only those before it: formulas, algebra,
-model, estimation, inference, diagnostics. `batched` is a separate, narrower engine for many responses on one design.
+There are two ways in: `fitting.fit` takes a formula and a table, and `many.InterceptModel` takes arrays and fits many
+responses at once. Both run down these packages, each of which imports only those before it: formulas, algebra, model,
+estimation, inference, diagnostics.
 """

@@ -5,6 +5,7 @@ import pandas as pd
 
 from shollkit.mixed.diagnostics import remarks
 from shollkit.mixed.inference import components, criteria, hypotheses
+from shollkit.mixed.inference.robust import clusters_of
 from shollkit.mixed.inference.solution import Solution
 from shollkit.settings.model import CONFIDENCE
 
@@ -59,6 +60,9 @@ def heading(solution: Solution) -> str:
 
 
 def coefficients_title(solution: Solution, level: float) -> str:
+    if solution.model.options.df == "cr2":
+        errors = f"CR2 errors clustered by {clusters_of(solution.model)[0]}"
+        return f"Coefficients ({errors}, Satterthwaite df, {100 * level:g}% intervals)"
     method = str(solution.model.options.df).title()
     if solution.model.is_regression and method != "Asymptotic":
         method = "residual"

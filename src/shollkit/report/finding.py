@@ -1,14 +1,17 @@
 """The result in plain sentences. Each claim rests on one named test, and none goes beyond it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from shollkit.phrases import counted, joined
-from shollkit.report.level_sentences import level_sentences
-from shollkit.report.term_results import TermResults
-from shollkit.report.words import number
+from shollkit.report.text.level_sentences import level_sentences
+from shollkit.report.text.term_results import TermResults
+from shollkit.report.text.words import number, stated
 from shollkit.stats.analysis import Analysis
+
+_MOST_CHANGES_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Finding:
 
 
 def findings(analysis: Analysis) -> list[Finding]:
-    """One for each factor, then each interaction."""
+    """One for each factor and trend, then each interaction. None if nothing was tested."""
     return [_finding(TermResults(analysis, term)) for term in analysis.layout.coding.terms]
 
 
@@ -29,14 +32,24 @@ def _finding(term: TermResults) -> Finding:
     level, shape = level_sentences(term), _shape(term)
     radii, endpoints = _radii(term), _endpoints(term)
     if term.differs("shape") and not term.differs("level"):
-        sentences = [shape, _averaging(term), radii, _largest_effects(term), " ".join(level), _total(term)]
+        sentences = [
+            shape,
+            _shift(term),
+            _averaging(term),
+            radii,
+            _largest_effects(term),
+            " ".join(level),
+            _total(term),
+        ]
     else:
-        sentences = [*level, _averaging(term), _total(term), shape, radii]
+        sentences = [*level, _averaging(term), _total(term), shape, _shift(term), radii]
     detected = term.differs("level") or term.differs("shape")
-    sentences += [_disagreement(term), endpoints, "" if detected else _lead(term)]
-    # A doubt about the headline belongs right under it.
-    doubted = detected and _flips(term, "level" if term.differs("level") else "shape")
-    sentences.insert(1 if doubted else len(sentences), _fragility(term))
+    sentences += [endpoints, "" if detected else _lead(term)]
+    # What would change the headline belongs right under it.
+    decisive = [test for test in term.overall if term.differs(test)][:1] or list(term.overall)
+    doubts = {test: _fragility(term, test) for test in term.overall}
+    sentences[1:1] = [doubts.pop(test) for test in decisive]
+    sentences += [*doubts.values(), _fragile_radii(term)]
     headline, *support = filter(None, sentences)
     return Finding(term.name, headline, support, detected)
 
@@ -49,16 +62,32 @@ def _shape(term: TermResults) -> str:
         verb = "depended" if term.differs("shape") else "was not shown to depend"
         return f"The effect of {term.factors[0]} on the profile's shape {verb} on {term.moderators} ({term.p(test)})."
     if not term.differs("shape"):
-        return f"No difference in shape was detected ({term.p(test)})."
-    names = joined(term.named_levels)
+        what = f"change in shape with {term.name}" if term.is_trend else "difference in shape"
+        return f"No {what} was detected ({term.p(test)})."
     evidence = term.p(test) + ("" if term.differs("level") else f"; {term.sizes}")
-    return (
-        f"The shape of the {term.words.profile} differed {'between' if term.is_pair else 'among'} {names} ({evidence})."
+    change = f"changed with {term.name}" if term.is_trend else f"differed {term.groups}"
+    return f"The shape of the {term.words.profile} {change} ({evidence})."
+
+
+def _shift(term: TermResults) -> str:
+    """Where the area moved: the clearest of the comparisons behind a difference in shape."""
+    if term.is_interaction or not term.differs("shape"):
+        return ""
+    row: Any = term.rows("shape").sort_values("p", kind="stable").iloc[0]
+    pair = next(
+        x.pair
+        for one in term.analysis.layout.coding.terms
+        for x in one.comparisons
+        if x.contrast == row["contrast"] and one.factors == term.factors
     )
+    points = f"{number(100 * abs(row['estimate']), 2)} percentage points {'higher' if row['estimate'] > 0 else 'lower'}"
+    where = f"in {pair[1]} than in {pair[0]}" if pair else f"for each unit of {term.name}"
+    return f"The share of a cell's area within {term.words.radii(row['radius'], row['radius'])} was {points} {where}."
 
 
 def _averaging(term: TermResults) -> str:
-    others = [factor for factor in term.analysis.factors if factor not in term.factors]
+    design = term.analysis.design
+    others = [factor for factor in (*design.factors, *design.trend) if factor not in term.factors]
     if term.is_interaction or not others:
         return ""
     wider = [TermResults(term.analysis, one) for one in term.analysis.layout.coding.terms]
@@ -69,27 +98,12 @@ def _averaging(term: TermResults) -> str:
 
 
 def _total(term: TermResults) -> str:
-    """The comparison in the units that were counted."""
+    """The comparison in the units that were counted, with the means of the table of endpoints."""
     total = term.rows("endpoints").set_index("endpoint").loc["sum"]
-    if not term.is_pair or np.isnan(total["p"]) or total["scale"] != "x":
+    if not term.is_pair or len(term.analysis.factors) > 1 or np.isnan(total["p"]):
         return ""
-    cells, reference = term.analysis.cell_endpoints, term.levels[0]
-    typical = cells.loc[cells[term.factors[0]] == reference].groupby("animal")["sum"].mean().mean()
-    estimate, lower, upper = (number(total[name]) for name in ("estimate", "lower", "upper"))
-    return (
-        f"In the {term.words.endpoint('sum')} of a cell, the estimated difference is {estimate} "
-        f"({term.words.coverage} CI {lower} to {upper}), on a mean of {number(typical)} in {reference}."
-    )
-
-
-def _disagreement(term: TermResults) -> str:
-    total, level = term.rows("endpoints").set_index("endpoint").loc["sum"], term.overall["level"]
-    if not (term.is_pair and total["estimate"] * level["estimate"] < 0 and min(total["p"], level["p"]) < term.alpha):
-        return ""
-    return (
-        f"The level and the sum point opposite ways, because the scale {term.words.level_scale.name} gives more weight "
-        "to rings with few intersections. The effect along the radius is the better summary."
-    )
+    means = joined(f"{number(total[f'mean_{level}'])} in {level}" for level in term.named_levels)
+    return f"A cell's {term.words.endpoint('sum')} averaged {means}."
 
 
 def _radii(term: TermResults) -> str:
@@ -97,18 +111,22 @@ def _radii(term: TermResults) -> str:
     tested, found = int(rows["q"].notna().sum()), (rows["q"] < term.alpha).to_numpy()
     if not tested:
         return "No radius could be tested."
-    start = f"After correction for {tested} {'radius' if tested == 1 else 'radii'},"
+    start = f"After correction for {counted(tested, 'radius')},"
     if not found.any():
         return f"{start} none stood out on its own."
     radii, threshold = rows["radius"].to_numpy(), f"q\u00a0<\u00a0{term.alpha:g}"
     # A cluster's p value is for the run as a whole.
-    at = "somewhere within" if term.analysis.settings.correction == "cluster" and not term.is_interaction else "at"
-    if not term.is_pair:
+    at = "somewhere within" if term.analysis.procedure.terms[rows["term"].iloc[0]].correction == "cluster" else "at"
+    if not (term.is_pair or term.is_trend):
         return f"{start} {term.subject} {at} {term.words.runs(radii, found)} ({threshold})."
     higher = (rows["estimate"] > 0).to_numpy()
     sides = (("lower", found & ~higher), ("higher", found & higher))
     where = ", and ".join(f"{side} {at} {term.words.runs(radii, chosen)}" for side, chosen in sides if chosen.any())
-    return f"{start} {term.levels[1]} was {where} ({threshold})."
+    return f"{start} {_who(term, 'the profile')} was {where} ({threshold})."
+
+
+def _who(term: TermResults, what: str) -> str:
+    return term.levels[1] if term.is_pair else f"with a higher {term.name} {what}"
 
 
 def _largest_effects(term: TermResults) -> str:
@@ -135,30 +153,49 @@ def _endpoints(term: TermResults) -> str:
     if found.empty:
         return f"{start} none stood out."
     names = found["endpoint"].map(term.words.endpoint) + np.where(found["censored"], " (censored)", "")
-    if not term.is_pair:
+    if not (term.is_pair or term.is_trend):
         return f"{start} {term.subject} in {joined(names)}."
     sides = (("lower", names[found["estimate"] < 0]), ("higher", names[found["estimate"] > 0]))
     where = "; and ".join(f"{side} in {joined(own)}" for side, own in sides if len(own))
-    return f"{start} {term.levels[1]} was {where}."
+    return f"{start} {_who(term, 'a cell')} was {where}."
 
 
 def _lead(term: TermResults) -> str:
-    if any((term.rows(table)["q"] < term.alpha).any() for table in ("per_radius", "endpoints")):
-        return "Neither overall test bears out what stood out there, so treat it as a lead to confirm."
+    pairs = [] if term.is_interaction else [x.contrast for x, row in term.pairs() if row["q"] < term.alpha]
+    if pairs or any((term.rows(table)["q"] < term.alpha).any() for table in ("per_radius", "endpoints")):
+        start = f"On its own, the area differed for {joined(pairs)}. " if pairs else ""
+        return f"{start}Neither overall test bears out what stood out there, so treat it as a lead to confirm."
     return ""
 
 
-def _flips(term: TermResults, test: str) -> int:
-    """In how many of the other analyses the test of level or shape falls on the other side of alpha."""
-    others = term.rows("sensitivity").iloc[1:][f"{test}_p"].dropna()
-    return int(((others < term.alpha) != term.differs(test)).sum()) if np.isfinite(term.overall[test]["p"]) else 0
-
-
-def _fragility(term: TermResults) -> str:
-    turns = [
-        f"the {test} {'is no longer' if term.differs(test) else 'becomes'} significant in {flips}"
-        for test in term.overall
-        if (flips := _flips(term, test))
+def _fragility(term: TermResults, test: str) -> str:
+    """The other analyses in which the test of level or shape falls on the other side of alpha, either way."""
+    others, p = term.rows("sensitivity").iloc[1:], f"{test}_p"
+    flipped = others[others[p].notna() & ((others[p] < term.alpha) != term.differs(test))]
+    if flipped.empty or np.isnan(term.overall[test]["p"]):
+        return ""
+    flipped = flipped.sort_values(p, ascending=not term.differs(test), kind="stable")
+    named = [
+        f"{change} ({stated('p', value, term.alpha)})"
+        for change, value in zip(flipped["change"], flipped[p], strict=True)
     ]
-    others = len(term.rows("sensitivity")) - 1
-    return f"Of {others} other reasonable analyses, {joined(turns)}; see Sensitivity." if turns else ""
+    subject = f"The {'area' if test == 'level' else test}"
+    if term.differs(test):
+        return f"{subject} is no longer significant {_some(named)}; see Sensitivity."
+    hidden = f" One {term.words.animal} may be hiding an effect, so check its cells." * bool(flipped["left_out"].any())
+    return f"{subject} becomes significant {_some(named)}.{hidden} That is no reason to change the analysis."
+
+
+def _fragile_radii(term: TermResults) -> str:
+    rows = term.rows("sensitivity")
+    found = rows["significant_radii"] > 0
+    if not (named := rows.loc[(found != found.iloc[0]) & (rows["left_out"] != ""), "change"].tolist()):
+        return ""
+    return f"{'No radius stands' if found.iloc[0] else 'Some radii stand'} out {_some(named)}."
+
+
+def _some(changes: list[str]) -> str:
+    rest = len(changes) - _MOST_CHANGES_NAMED
+    return ", or ".join(changes[:_MOST_CHANGES_NAMED]) + (
+        f", and in {rest} more of the other analyses" if rest > 0 else ""
+    )

@@ -11,7 +11,7 @@ from shollkit.arbor import AXON
 from shollkit.report.record import Backdrop, GalleryCell
 
 SIDE = 400  # a tile's width and height in its own units
-_PICTURE_PIXELS = 280
+_PICTURE_PIXELS = 400
 _MOST_STROKES = 3000
 
 
@@ -34,6 +34,8 @@ def tile(cell: GalleryCell) -> Tile:
     corner = (low + high - side) / 2
     points = (arbor.xyz[:, :2] - corner) * SIDE / side
     x, y = (np.asarray(arbor.center if cell.center is None else cell.center)[:2] - corner) * SIDE / side
+    if arbor.y_up and not cell.backdrop:
+        points[:, 1], y = SIDE - points[:, 1], SIDE - y
     axon = arbor.edge_kind == AXON
     paths = (_path(points[arbor.parent[edges]], points[edges]) for edges in (arbor.edges[~axon], arbor.edges[axon]))
     bar = _round_length(side / 4)

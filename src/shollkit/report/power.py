@@ -8,10 +8,11 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from shollkit.phrases import counted
+from shollkit.phrases import counted, plural
 from shollkit.report.figures.saving import save_figure
 from shollkit.report.figures.style import MARKERS, ONE_COLUMN, PAPER, Look, Theme, drawing, group_legend, label, panels
 from shollkit.report.tables import write_csv
+from shollkit.report.text.words import capitalized
 from shollkit.stats.power import PowerResult
 
 _MOST_CURVES = 7
@@ -46,4 +47,4 @@ def draw_power(figure: Figure, result: PowerResult, theme: Theme = PAPER) -> Non
         axes.set_ylim(0, 1.02)
         axes.set_yticks(np.linspace(0, 1, 6), [f"{percent}%" for percent in range(0, 101, 20)])
         axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-        label(axes, x="Animals" if result.settings.paired else "Animals in each group", y="Power")
+        label(axes, x=capitalized(plural(result.noun)) + " in each group" * (not result.settings.paired), y="Power")

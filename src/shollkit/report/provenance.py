@@ -12,7 +12,7 @@ from shollkit.stats.analysis import Analysis
 
 RUN_FORMAT = 1
 # The libraries that a number can depend on.
-_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "tifffile", "matplotlib")
+_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn", "tifffile", "matplotlib")
 
 
 def run_json(analysis: Analysis, run: RunRecord) -> str:
@@ -27,6 +27,7 @@ def run_json(analysis: Analysis, run: RunRecord) -> str:
         "settings": {name: asdict(section) for name, section in used.items()} | dict(run.settings),
         "inputs": dict(run.inputs),
         "design": {"summary": analysis.summary, "levels": analysis.levels},
+        "procedure": asdict(analysis.procedure),
         "failures": dict(run.failures),
         "exclusions": dict(run.exclusions),
         "notes": list(run.notes),

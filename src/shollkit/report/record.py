@@ -32,6 +32,8 @@ class GalleryCell:
     backdrop: Backdrop | None = None
     center: np.ndarray | tuple[float, ...] | None = None  # of the rings, if not the arbor's own
     excluded: str = ""  # the reason, for a cell that is left out of the statistics
+    link: str = ""  # the path of its file from the results folder, with forward slashes
+    label: str = ""  # its `cell` in the results, if that is not the arbor's name
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,17 @@ class RunRecord:
     traced_files: int = 0  # how many images were traced automatically
 
 
-def gallery_choice(groups: Sequence[str], doubtful: Sequence[bool]) -> list[int]:
-    """Which cells to show: all, or else up to half doubtful ones and the rest spread evenly through each group."""
+def gallery_choice(groups: Sequence[str], doubtful: Sequence[bool], quality: Sequence[float] = ()) -> list[int]:
+    """Which cells to show: all, or else up to half of the worst, and the rest spread evenly through each group.
+
+    The worst are those of the lowest `quality`, which is NaN for a cell that has none, or else the doubtful ones.
+    """
     order = np.argsort(np.asarray(groups, str), kind="stable")
-    flagged = order[np.asarray(doubtful, bool)[order]]
-    chosen = _spread(flagged, GALLERY_LIMIT // 2)
+    scores = np.asarray(quality, float) if len(quality) else np.full(len(order), np.nan)
+    flagged = order[np.asarray(doubtful, bool)[order] & np.isnan(scores[order])]
+    lowest = np.argsort(scores, kind="stable")[: np.isfinite(scores).sum()]
+    chosen = _spread(flagged, GALLERY_LIMIT // (4 if len(lowest) else 2))
+    chosen = np.append(chosen, lowest[: GALLERY_LIMIT // 2 - len(chosen)])
     others = _spread(order[~np.isin(order, chosen)], GALLERY_LIMIT - len(chosen))
     return sorted([*chosen.tolist(), *others.tolist()])
 

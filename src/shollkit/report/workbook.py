@@ -14,6 +14,7 @@ from xlsxwriter.worksheet import Worksheet
 
 from shollkit.report.groups import group_labels
 from shollkit.report.tables import DETAIL_TABLES, MAIN_TABLES
+from shollkit.report.text.words import Words
 from shollkit.stats.analysis import Analysis
 
 # A larger table would take longer to write, and to open, than everything else together.
@@ -32,7 +33,10 @@ def write_workbook(analysis: Analysis, tables: dict[str, pd.DataFrame], path: Pa
     animals = _animals_by_group(analysis)
     subcolumns = max(map(len, animals.values()))
     slots = [(group, animal) for group, names in animals.items() for animal, _ in zip_longest(names, range(subcolumns))]
-    about = {name: text.format(subcolumns) for name, text in (PRISM_SHEETS | MAIN_TABLES | DETAIL_TABLES).items()}
+    about = {
+        name: Words(analysis).renamed(text.format(subcolumns))
+        for name, text in (PRISM_SHEETS | MAIN_TABLES | DETAIL_TABLES).items()
+    }
     with Workbook(path, {"in_memory": True}) as book:
         book.set_properties({"created": datetime(2000, 1, 1)})  # so that the same results give the same bytes
         sheets = _Sheets(book)
@@ -96,7 +100,7 @@ def _headings(title: str, slots: list[tuple[str, str | None]]) -> Iterator[Row]:
 def _nested_rows(analysis: Analysis, slots: list[tuple[str, str | None]]) -> Iterator[Row]:
     cells = analysis.cell_endpoints
     rows_of = cells.groupby([group_labels(cells, analysis.factors), "animal"]).indices
-    for endpoint in analysis.endpoints["endpoint"].unique():
+    for endpoint in analysis.endpoint_names:
         values = cells[endpoint].to_numpy()
         yield from _headings(endpoint, slots)
         yield from zip_longest([], *(values[rows_of.get(slot, [])].tolist() for slot in slots))
@@ -104,7 +108,7 @@ def _nested_rows(analysis: Analysis, slots: list[tuple[str, str | None]]) -> Ite
 
 
 def _profile_rows(analysis: Analysis, slots: list[tuple[str, str | None]]) -> Iterator[Row]:
-    means = analysis.animal_means
+    means = analysis.animal_means if analysis.layout.has_animals else analysis.group_means.assign(animal="")
     rows_of = means.groupby([group_labels(means, analysis.factors), "animal"]).indices
     values = means["mean"].to_numpy()
     yield from _headings("radius", slots)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from shollkit.errors import InputError
 from shollkit.settings.section import Section, setting
 
-DF_METHODS = ("satterthwaite", "kenward-roger", "containment", "asymptotic")
+DF_METHODS = ("satterthwaite", "kenward-roger", "cr2", "containment", "asymptotic")
 FAMILIES = ("gaussian", "poisson", "negative-binomial")
 ADJUSTMENTS = ("tukey", "dunnett", "scheffe", "bonferroni", "none")
 ALTERNATIVES = ("two-sided", "less", "greater")
@@ -35,8 +35,8 @@ class ModelOptions(Section):
     reml: bool = setting(True, "Fit by REML rather than by maximum likelihood. Counts always use maximum likelihood.")
     df: str | None = setting(
         None,
-        "Degrees of freedom: satterthwaite (the default), kenward-roger, containment (the default for counts) "
-        "or asymptotic (z tests).",
+        "Degrees of freedom: satterthwaite (the default), kenward-roger, cr2 (cluster-robust errors, as in a study), "
+        "containment (the default for counts) or asymptotic (z tests).",
         takes="METHOD",
     )
     variance_by: str | None = setting(None, "Give each level of this column its own residual variance.", takes="COL")
@@ -74,8 +74,9 @@ class ModelOptions(Section):
                 f"a {self.family} model has no residual variance to structure; "
                 "use a random term such as ar1(0 + radius | animal) or diag(0 + sex | animal)"
             )
-        if self.df == "kenward-roger":
-            raise InputError(f"Kenward-Roger df are not defined for a {self.family} model; use containment")
+        if self.df in ("kenward-roger", "cr2"):
+            name = "CR2" if self.df == "cr2" else "Kenward-Roger"
+            raise InputError(f"{name} df are not defined for a {self.family} model; use containment")
         object.__setattr__(self, "reml", False)
 
     @property

@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from shollkit.errors import InputError
 from shollkit.settings.section import Section, require_between, require_positive, require_share, setting
 
-MOST_ANIMALS, MOST_CELLS, MOST_STUDIES = 500, 1000, 20_000
+MOST_ANIMALS, MOST_CELLS = 500, 1000
 
 
 @dataclass(frozen=True)
 class Power(Section):
     effect: float | None = setting(
-        None, "The difference worth finding, on the scale of the test: 0.2 on ln(n + 1) is about 20% more.", takes="X"
+        None, "The difference worth finding. For the level it is ln of the ratio of areas: 0.2 is 22% more.", takes="X"
     )
-    animal_sd: float | None = setting(None, "The standard deviation between animals, on that scale.", takes="SD")
+    animal_sd: float | None = setting(
+        None, "The standard deviation between animals, on that scale: 0.1 is 10% of the mean area.", takes="SD"
+    )
     cell_sd: float | None = setting(
         None, "The standard deviation between an animal's cells, on that scale.", takes="SD"
     )
@@ -28,8 +30,6 @@ class Power(Section):
     cell_cost: float = setting(1.0, "The cost of imaging and tracing one more cell, in the same unit.", takes="COST")
     most_animals: int | None = setting(None, "The most animals in a group to consider. By default, as many as needed.")
     most_cells: int = setting(20, "The most cells of an animal in one group to consider.")
-    studies: int = setting(2000, "Simulated studies for each design.")
-    seed: int = setting(0, "The seed of the simulation.")
 
     def __post_init__(self) -> None:
         require_positive("the SD between cells", self.cell_sd)
@@ -42,5 +42,3 @@ class Power(Section):
         require_share("alpha", self.alpha, Power.alpha)
         require_between("most animals", self.most_animals, 2, MOST_ANIMALS)
         require_between("most cells", self.most_cells, 1, MOST_CELLS)
-        require_between("studies", self.studies, 100, MOST_STUDIES)
-        require_between("seed", self.seed, 0, 2**32)

@@ -8,6 +8,7 @@ from shollkit.settings.design import as_names
 from shollkit.settings.section import Section, require_between, require_positive, require_share, setting
 
 MOST_PERMUTATIONS = 1_000_000
+USUAL_CUT_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Statistics(Section):
         "intersections", "The column tested at each radius, such as intersections or cable.", takes="COL"
     )
     transform: Literal["log1p", "none", "sqrt", "log"] = setting(
-        "log1p", "The scale of the tests: log1p for ln(n + 1), none, sqrt or log."
+        "log1p", "The scale of the tests at each radius: log1p for ln(n + 1), none, sqrt or log."
     )
     model: Literal["mixed", "two-stage", "poisson", "negative-binomial"] = setting(
         "mixed",
@@ -38,8 +39,11 @@ class Statistics(Section):
         "For cells that leave the image: limit-range tests only radii where few cells are cut, "
         "and drop-rings drops every ring that leaves the image.",
     )
-    max_cut_share: float = setting(
-        0.1, "The largest share of all cells that may be cut at a tested radius.", takes="SHARE"
+    max_cut_share: float | None = setting(
+        None,
+        "The largest share of all cells that may be cut at a tested radius. By default 0.1, "
+        "and more in a small study where that would cost over half of the intersections.",
+        takes="SHARE",
     )
     split: float | None = setting(
         None,
@@ -63,7 +67,7 @@ class Statistics(Section):
         require_positive("the split radius", self.split)
         for name in ("alpha", "cluster_threshold"):
             require_share(name, getattr(self, name), 0.05)
-        if not 0 <= self.max_cut_share <= 1:
+        if self.max_cut_share is not None and not 0 <= self.max_cut_share <= 1:
             raise InputError(f"max_cut_share must lie between 0 and 1, such as 0.1, not {self.max_cut_share:g}")
         require_between("permutations", self.permutations, 100, MOST_PERMUTATIONS)
         if self.seed < 0:

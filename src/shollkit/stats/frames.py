@@ -6,9 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shollkit.stats.codes import combine, means_by, one_of_each, sums_by
-from shollkit.stats.layout import Layout
-
 
 def stacked(parts: Iterable[Mapping[str, Any]], columns: Sequence[str] = ()) -> pd.DataFrame:
     """The parts' rows, one part after another. A single value fills its part. `columns` are those of an empty table."""
@@ -22,12 +19,3 @@ def stacked(parts: Iterable[Mapping[str, Any]], columns: Sequence[str] = ()) -> 
     if not pieces:
         return pd.DataFrame(columns=list(columns))
     return pd.DataFrame({name: np.concatenate(values) for name, values in pieces.items()})
-
-
-def sample_columns(layout: Layout, values: np.ndarray) -> dict[str, np.ndarray]:
-    """For each column of (cells, columns) raw values: each group's mean, and the numbers of animals and cells."""
-    group = combine(layout.group)
-    means, cells = means_by(group, values)
-    names = [f"mean_{layout.group_names[code]}" for code in layout.group[one_of_each(group)]]
-    animals = (sums_by(layout.animal.codes, ~np.isnan(values)) > 0).sum(axis=0)
-    return dict(zip(names, means, strict=True)) | {"animals": animals, "cells": cells.sum(axis=0)}

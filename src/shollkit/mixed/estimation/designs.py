@@ -10,7 +10,7 @@ from shollkit.mixed.algebra.crossproducts import CrossProducts
 from shollkit.mixed.algebra.layout import Layout
 from shollkit.mixed.algebra.stacks import summing
 from shollkit.mixed.formulas.terms import INTERCEPT
-from shollkit.mixed.model.model import Model
+from shollkit.mixed.model.structure import Structure
 
 # A strip with more crossed columns than this is mostly zeros.
 WIDE = 40
@@ -29,7 +29,7 @@ class Weighting:
 class Design:
     """Every random term in the elimination, and the residual structure in the weights."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Structure) -> None:
         self.model = model
         self.products = model.cross_products
         self.weights_vary = model.noise.count > 0
@@ -55,7 +55,7 @@ class Absorbed(Design):
     cross-products. So each group's sum is one more row, of a kind for each n, and the products stay sparse.
     """
 
-    def __init__(self, model: Model, term: int) -> None:
+    def __init__(self, model: Structure, term: int) -> None:
         self.model, self.term, self.weights_vary = model, term, True
         groups, others = model.terms[term].groups, [e for index, e in enumerate(model.terms) if index != term]
         self._to_groups = sparse.csr_array(summing(groups.codes, len(groups)))
@@ -92,7 +92,7 @@ class Absorbed(Design):
         return Weighting(covariances, weights, np.log(grown) @ self._counts, pullback)
 
 
-def quickest_design(model: Model) -> Design:
+def quickest_design(model: Structure) -> Design:
     finest = model.layout.levels[0]
     crossed = model.layout.width - model.layout.tail - finest.size
     if crossed > WIDE and finest.size == 1 and not model.noise.count:

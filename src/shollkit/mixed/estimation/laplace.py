@@ -17,7 +17,7 @@ from shollkit.mixed.estimation.newton import neighbours
 from shollkit.mixed.formulas.matrices import least_squares
 from shollkit.mixed.model.checks import are_counts
 from shollkit.mixed.model.covariances import Start
-from shollkit.mixed.model.model import Model
+from shollkit.mixed.model.structure import Structure
 
 MOST_INNER_STEPS = 100
 
@@ -33,7 +33,7 @@ class Mode:
 
 
 class Laplace(Likelihood):
-    def __init__(self, model: Model, responses: np.ndarray) -> None:
+    def __init__(self, model: Structure, responses: np.ndarray) -> None:
         self.model = model
         self.dispersed = model.options.family == "negative-binomial"
         self.first_coefficient = model.rest + self.dispersed

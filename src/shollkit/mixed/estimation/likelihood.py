@@ -8,7 +8,7 @@ import numpy as np
 
 from shollkit.mixed.estimation.newton import FLAT, neighbours
 from shollkit.mixed.model.covariances import Start
-from shollkit.mixed.model.model import Model
+from shollkit.mixed.model.structure import Structure
 
 # Batches of about this many numbers stay in the processor's cache.
 BATCH_ENTRIES = 150_000
@@ -28,7 +28,7 @@ class Uncertainty:
 class Likelihood(ABC):
     """`usable` marks the responses that can be fitted. `vanishing` marks parameters that are 0 on the boundary."""
 
-    model: Model
+    model: Structure
     usable: np.ndarray
     vanishing: np.ndarray
     entries: int
@@ -41,7 +41,7 @@ class Likelihood(ABC):
     def rounding(self, x: np.ndarray) -> np.ndarray:
         """Eliminating a group cancels as many digits as its variance times its rows is large."""
         model = self.model
-        largest = np.abs(x[:, : model.rest + model.noise.count]).max(axis=1, initial=0)
+        largest = np.abs(x[:, : model.rest + model.noise_parameters]).max(axis=1, initial=0)
         groups = min((len(effects.groups) for effects in model.terms), default=model.rows)
         return np.asarray(np.finfo(float).eps * model.rows / groups * np.cosh(np.minimum(largest, 100)) ** 2)
 
@@ -62,6 +62,10 @@ class Likelihood(ABC):
             ahead, behind = result[len(x) :].reshape(2, *x.shape, *result.shape[1:])
             found.append((result[: len(x)], ((ahead - behind).T / (2 * steps)).T))
         return found
+
+    def guesses(self, near: np.ndarray) -> np.ndarray:
+        """A row of parameters for each response to start from, given some that are expected to be near."""
+        return np.array(np.broadcast_to(near, (len(self.usable), near.shape[-1])))
 
     def random_start(self, start: Start) -> np.ndarray:
         return np.concatenate([np.zeros(0), *(effects.covariance.start(start) for effects in self.model.terms)])

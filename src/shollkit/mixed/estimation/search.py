@@ -6,12 +6,14 @@ import numpy as np
 
 from shollkit.errors import InputError
 from shollkit.mixed.estimation.designs import quickest_design
-from shollkit.mixed.estimation.gaussian import Gaussian
+from shollkit.mixed.estimation.gaussian import Eliminated
 from shollkit.mixed.estimation.laplace import Laplace
 from shollkit.mixed.estimation.likelihood import Likelihood
 from shollkit.mixed.estimation.newton import CONVERGED, Minimum, minimise
+from shollkit.mixed.estimation.one_intercept import OneIntercept
 from shollkit.mixed.model.covariances import Start
 from shollkit.mixed.model.model import Model
+from shollkit.mixed.model.structure import Structure
 
 # A small study's likelihood can have several maxima, often one on the boundary, so it starts from several places.
 STARTS = (Start(0.7, 0.6), Start(0.12, 0.9), Start(1.5, 0.9))
@@ -36,19 +38,21 @@ class Estimates:
     converged: np.ndarray
 
 
-def likelihood_of(model: Model, responses: np.ndarray, reml: bool | None = None) -> Likelihood:
+def likelihood_of(model: Structure, responses: np.ndarray, reml: bool | None = None) -> Likelihood:
     if model.options.counts:
         return Laplace(model, responses)
     if reml is None:
-        reml = model.options.reml or model.is_regression
-    return Gaussian(quickest_design(model), responses, reml)
+        reml = model.options.reml or not (model.terms or model.noise_parameters)
+    if len(model.terms) == 1 and model.has_intercepts_only:
+        return OneIntercept(model, responses, reml)
+    return Eliminated(quickest_design(model), responses, reml)
 
 
-def estimate(likelihood: Likelihood) -> Estimates:
+def estimate(model: Model, likelihood: Likelihood) -> Estimates:
     """Fit the first response, keeping the best of several starts."""
-    curves = any(term.structure == "ar1" for term in likelihood.model.formula.random)
+    curves = any(term.structure == "ar1" for term in model.formula.random)
     starts = np.array([likelihood.start(start) for start in STARTS + STARTS_FOR_CURVES * curves])
-    small = likelihood.entries * starts.shape[1] < SMALL_STUDY and likelihood.model.terms
+    small = likelihood.entries * starts.shape[1] < SMALL_STUDY and model.terms
     for some in np.split(starts, 1 if small else len(starts)):
         best = _best(likelihood, some)
         # Beside a huge variance, a small one sits on a plateau and cannot tell that it should grow.
@@ -56,7 +60,7 @@ def estimate(likelihood: Likelihood) -> Estimates:
             best = _best(likelihood, np.vstack([best.x, likelihood.start(STARTS[0]._replace(size=size))]))
         if best.converged[0]:
             return _finish(likelihood, best)
-    raise ConvergenceError(_why_not(likelihood.model, best.x[0]))
+    raise ConvergenceError(_why_not(model, best.x[0]))
 
 
 def _best(likelihood: Likelihood, starts: np.ndarray) -> Minimum:
@@ -73,16 +77,20 @@ def _largest_size(likelihood: Likelihood, x: np.ndarray) -> np.ndarray:
 
 def estimate_many(likelihood: Likelihood, near: np.ndarray) -> Estimates:
     """Fit every response, starting from parameters that are expected to be near."""
+    return _finish(likelihood, search_many(likelihood, near))
+
+
+def search_many(likelihood: Likelihood, near: np.ndarray) -> Minimum:
+    """Where each response's search ends. `near` is one row of parameters, or one for each response."""
     # Zero is a stationary point of every standard deviation, so a start there would tell nothing.
-    size = STARTS[1].size * _largest_size(likelihood, near[None])[0]
-    start = np.where(likelihood.vanishing & (near == 0), np.arcsinh(size), near)
-    problems = np.arange(len(likelihood.usable))
-    found = minimise(likelihood, np.tile(start, (len(problems), 1)), problems)
+    size = STARTS[1].size * _largest_size(likelihood, np.atleast_2d(near))[:, None]
+    start = np.where(likelihood.vanishing & (np.abs(near) < 1e-4), np.arcsinh(size), near)
+    found = minimise(likelihood, likelihood.guesses(start), np.arange(len(likelihood.usable)))
     for guess in STARTS:
         if len(failed := np.flatnonzero(~found.converged & likelihood.usable)):
             again = minimise(likelihood, np.tile(likelihood.start(guess), (len(failed), 1)), failed)
             found.x[failed], found.value[failed], found.converged[failed] = again.x, again.value, again.converged
-    return _finish(likelihood, found)
+    return found
 
 
 def _finish(likelihood: Likelihood, found: Minimum) -> Estimates:

@@ -131,6 +131,8 @@ def _f_test(solution: Solution, weights: np.ndarray) -> dict[str, float]:
     if not len(weights):
         return {"num_df": 0, "den_df": np.nan, "statistic": np.nan, "p": np.nan}
     df, factor = solution.degrees.joint(weights)
+    if np.isnan(df):
+        return {"num_df": len(weights), "den_df": df, "statistic": np.nan, "p": np.nan}
     axes = np.linalg.qr(weights.T)[0].T
     estimates = axes @ solution.beta
     statistic = factor * estimates @ np.linalg.solve(axes @ solution.degrees.covariance @ axes.T, estimates) / len(axes)

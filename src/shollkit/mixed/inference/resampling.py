@@ -125,7 +125,7 @@ def _tested(solution: Solution, responses: np.ndarray) -> tuple[Estimates, np.nd
     found = estimate_many(likelihood, solution.x)
     se, df = np.full((2, responses.shape[1], model.rank), np.nan)
     good = np.flatnonzero(found.converged)
-    if model.options.df == "kenward-roger":
+    if model.options.df in ("kenward-roger", "cr2"):
         for index in good:
             _, se[index], df[index] = linear(Solution.of(model.with_response(responses[:, index])), weights)
     elif len(good):

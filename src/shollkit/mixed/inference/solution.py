@@ -9,13 +9,14 @@ from scipy import sparse
 
 from shollkit.mixed.algebra.crossproducts import mirrored, row_products
 from shollkit.mixed.estimation.designs import Design
-from shollkit.mixed.estimation.gaussian import Gaussian
+from shollkit.mixed.estimation.gaussian import Eliminated, Gaussian
 from shollkit.mixed.estimation.laplace import Laplace
 from shollkit.mixed.estimation.likelihood import Likelihood, Uncertainty
 from shollkit.mixed.estimation.search import Estimates, estimate, likelihood_of
 from shollkit.mixed.inference.containment import Containment
 from shollkit.mixed.inference.degrees import Asymptotic, Degrees, Satterthwaite
 from shollkit.mixed.inference.kenward_roger import KenwardRoger
+from shollkit.mixed.inference.robust import Robust
 from shollkit.mixed.model.model import Model
 
 # A likelihood holds many responses, and a solution's is its first and only one.
@@ -45,7 +46,7 @@ class Solution:
     @classmethod
     def of(cls, model: Model) -> Self:
         likelihood = likelihood_of(model, model.response[:, None])
-        return cls(model, likelihood, estimate(likelihood))
+        return cls(model, likelihood, estimate(model, likelihood))
 
     @property
     def x(self) -> np.ndarray:
@@ -85,7 +86,8 @@ class Solution:
     @cached_property
     def _other_deviance(self) -> float:
         other = not (self.model.options.reml or self.model.is_regression)
-        return float(estimate(likelihood_of(self.model, self.model.response[:, None], other)).deviance[0])
+        likelihood = likelihood_of(self.model, self.model.response[:, None], other)
+        return float(estimate(self.model, likelihood).deviance[0])
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
@@ -96,6 +98,8 @@ class Solution:
         method = self.model.options.df
         if method == "kenward-roger":
             return KenwardRoger(self.model, self.x, self.scale)
+        if method == "cr2":
+            return Robust(self.model, self.x)
         covariance = self.uncertainty.covariance[0]
         if method == "satterthwaite":
             return Satterthwaite(covariance, self.uncertainty.changes[0])
@@ -113,9 +117,10 @@ class Solution:
             weight, mode, shifts = self.likelihood.linearised(self.x, 0)
             elimination, effects, precision = mode.elimination, mode.effects[0], sparse.diags_array(weight).tocsr()
         else:
-            whole = Gaussian(Design(self.model), self.model.response[:, None], self.model.options.reml)
+            whole = Eliminated(Design(self.model), self.model.response[:, None], self.model.options.reml)
             state = whole.state(self.estimates.x, ONLY)
-            elimination, precision = state.elimination, self.model.noise.inverse(self.x[self.model.rest :])
+            elimination = whole.eliminate(self.estimates.x, ONLY)[0]
+            precision = self.model.noise.inverse(self.x[self.model.rest :])
             regressed = elimination.regress(np.eye(tail)[None])[0]
             effects, shifts = regressed @ state.residual[0] * whole.sizes[0], regressed[:, :-1]
         return Predictions(effects, elimination.gradients(np.zeros((1, tail, tail)))[1][0], shifts, precision)

@@ -2,16 +2,12 @@
 
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from shollkit.errors import InputError
-from shollkit.mixed.algebra.crossproducts import CrossProducts
-from shollkit.mixed.algebra.layout import Layout
 from shollkit.mixed.formulas.factors import Factor, listed
 from shollkit.mixed.formulas.matrices import model_matrix, orthonormalise
 from shollkit.mixed.formulas.syntax import Node, quote
@@ -19,20 +15,16 @@ from shollkit.mixed.formulas.terms import Formula, Term, read_grouping, term_nam
 from shollkit.mixed.formulas.variables import Variables, columns_read
 from shollkit.mixed.model import checks
 from shollkit.mixed.model.correlations import Independent, Serial, Unstructured
-from shollkit.mixed.model.covariances import Pullback
 from shollkit.mixed.model.noise import Noise
 from shollkit.mixed.model.random_terms import random_effects
+from shollkit.mixed.model.structure import Structure
 from shollkit.settings.model import ModelOptions
 
 MOST_VARIANCES = 500
 
 
-class Model:
-    """Everything about a fit that is known before its variances are.
-
-    `fixed` is an orthonormal basis of the fixed effects' columns; `basis` leads from it to the named coefficients.
-    A row of parameters holds those of each random term, in `spans`, and then the rest, from `rest` on.
-    """
+class Model(Structure):
+    """Everything about a fit that is known before its variances are."""
 
     def __init__(
         self, formula: Formula, table: pd.DataFrame, options: ModelOptions, learned: dict[Any, Any] | None = None
@@ -52,17 +44,10 @@ class Model:
         checks.check_response(str(formula.response), self.response, self.offset, self.fixed, options.counts)
 
         self.terms = [random_effects(term, variables) for term in formula.random]
-        self.noise = Noise(self._correlation(variables), self._strata(variables))
+        noise = Noise(self._correlation(variables), self._strata(variables))
         for effects in self.terms:
             checks.check_random(effects, self.fixed, has_residual=not options.counts)
-        groups = [effects.groups.codes for effects in self.terms]
-        tail = 1 if options.counts else self.rank + 1
-        self.layout = Layout(groups, [len(e.names) for e in self.terms], tail, self.noise.correlation.series)
-        self.random = self.layout.random_matrix(self.rows, groups, [effects.scaled() for effects in self.terms])
-
-        ends = np.cumsum([0, *(len(effects.covariance.vanishing) for effects in self.terms)])
-        self.spans = [slice(int(start), int(stop)) for start, stop in pairwise(ends)]
-        self.rest = int(ends[-1])
+        super().__init__(self.basis, self.fixed, self.terms, options, self.offset, noise)
 
     def changed(self, formula: Formula | None = None, **options: Any) -> "Model":
         """Another model on the same rows, with residuals correlated in the same series."""
@@ -99,15 +84,6 @@ class Model:
     @property
     def parameter_count(self) -> int:
         return self.rank + self.variance_count
-
-    @cached_property
-    def cross_products(self) -> CrossProducts:
-        return CrossProducts(self.layout, self.random, self.fixed, self.noise.pairs)
-
-    def covariances(self, x: np.ndarray) -> tuple[list[np.ndarray], list[Pullback]]:
-        """Each term's covariance, for scaled effects and relative to the residual variance."""
-        found = [effects.covariance(x[:, span]) for effects, span in zip(self.terms, self.spans, strict=True)]
-        return [matrix for matrix, _ in found], [pullback for _, pullback in found]
 
     def offset_on(self, variables: Variables) -> np.ndarray:
         return sum((variables.numbers(node) for node in self.formula.offsets), np.zeros(len(variables.table)))

@@ -57,6 +57,13 @@ def random_effects(term: RandomTerm, variables: Variables) -> RandomEffects:
     return RandomEffects(term, groups, names, owners, columns, scaling, covariance)
 
 
+def intercepts(codes: np.ndarray) -> RandomEffects:
+    """A random intercept for groups that have codes and no names."""
+    groups, ones = Factor(codes, ("",) * (int(codes.max()) + 1)), _indicators(np.zeros_like(codes), 1)
+    term = RandomTerm((INTERCEPT,), ())
+    return RandomEffects(term, groups, (term_name(INTERCEPT),), term.effects, ones, np.ones((1, 1)), Cholesky(1, True))
+
+
 def _columns(term: RandomTerm, variables: Variables) -> tuple[sparse.csr_array, tuple[str, ...], tuple[Term, ...]]:
     rows = len(variables.table)
     if term.effects == (INTERCEPT,):

@@ -1,4 +1,4 @@
-"""Whether the model fits and the finding holds: residuals, influence, sensitivity, and the profiles' modes."""
+"""Whether the model fits and the finding holds: residuals, influence and sensitivity."""
 
 from typing import Any
 
@@ -9,11 +9,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from shollkit.report.figures.style import (
-    DASHES,
     LETTER_WIDTH,
     PAPER,
     Theme,
-    draw_animal_means,
     draw_cells,
     drawing,
     group_legend,
@@ -23,9 +21,10 @@ from shollkit.report.figures.style import (
     wrapped,
 )
 from shollkit.report.groups import group_labels
-from shollkit.report.words import Words, abridged, term_name
+from shollkit.report.text.words import Words, abridged, capitalized, term_name
 from shollkit.stats.analysis import Analysis
-from shollkit.stats.diagnostics import INFLUENTIAL_SHIFT
+from shollkit.stats.diagnostics.influence import INFLUENTIAL_SHIFT
+from shollkit.stats.diagnostics.sensitivity import OF_RADII_ALONE
 
 MOST_CHANGES = 24
 _MOST_TERMS = 3
@@ -35,7 +34,7 @@ _NAME_LETTERS = 38
 
 def draw_diagnostics(figure: Figure, analysis: Analysis, theme: Theme = PAPER, *, columns: int = 3) -> None:
     """Residuals of the level against fitted values and normal quantiles, and each animal's influence."""
-    cells, words = analysis.diagnostics, Words(analysis)
+    cells = analysis.diagnostics
     with drawing(figure, theme):
         looks = group_looks(analysis, theme)
         group_legend(figure, looks)
@@ -47,26 +46,32 @@ def draw_diagnostics(figure: Figure, analysis: Analysis, theme: Theme = PAPER, *
             own = cells[groups == group]
             draw_cells(spread, own["fitted"], own["residual"], look, len(cells))
             draw_cells(normality, own["normal_quantile"], own["residual"], look, len(cells))
-        label(spread, x=f"Fitted level, {words.level_scale.name}", y="Standardised residual")
+        label(spread, x="Fitted area", y="Standardised residual")
         label(normality, x="Normal quantile", y="Standardised residual")
         _draw_influence(influence, analysis, theme)
 
 
 def _draw_influence(axes: Axes, analysis: Analysis, theme: Theme) -> None:
     rows = analysis.influence
-    shifts = rows.loc[(rows["unit"] == "animal") & (rows["term"] == analysis.factors[0]), "shift"].abs().to_numpy(float)
+    shifts = (
+        rows.loc[(rows["unit"] == "animal") & (rows["term"] == analysis.procedure.fixed[0]), "shift"]
+        .abs()
+        .to_numpy(float)
+    )
     rank = np.arange(1, len(shifts) + 1)
     axes.vlines(rank, 0, shifts, color=theme.faint, lw=0.6)
     axes.plot(rank, shifts, "o", color=theme.ink, ms=2.6 if len(rank) < 40 else 1)
     axes.axhline(INFLUENTIAL_SHIFT["animal"], color=theme.faint, lw=0.6, ls="--")
     axes.set_ylim(bottom=0)
     axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    label(axes, x="Animals, by influence", y="Shift without it (SE)")
+    label(axes, x=f"{capitalized(Words(analysis).animals)}, by influence", y="Shift without it (SE)")
 
 
 def shown_changes(analysis: Analysis) -> list[str]:
     """The alternative analyses to plot: all, or those that change a finding and then the first of the rest."""
-    same = analysis.sensitivity.groupby("change", sort=False)["same_finding"].all()
+    # Another scale for the radii moves neither level nor shape.
+    overall = analysis.sensitivity[~analysis.sensitivity["change"].str.startswith(OF_RADII_ALONE)]
+    same = overall.groupby("change", sort=False)["same_finding"].all()
     kept = {same.index[0], *same.sort_values(kind="stable").index[: MOST_CHANGES - 1]}
     return [change for change in same.index if change in kept]
 
@@ -76,7 +81,8 @@ def draw_sensitivity(figure: Figure, analysis: Analysis, theme: Theme = PAPER) -
     table, changes, alpha = analysis.sensitivity, shown_changes(analysis), analysis.settings.alpha
     terms = table["term"].unique()[:_MOST_TERMS]
     short = {
-        f"without animal {name}": f"without {own}" for name, own in abridged(analysis.layout.animal.names, 20).items()
+        f"without {analysis.layout.noun} {name}": f"without {own}"
+        for name, own in abridged(analysis.layout.animal.names, 20).items()
     }
     names = [wrapped(short.get(change, change), _NAME_LETTERS, 1) for change in changes]
     tests: dict[str, dict[str, Any]] = {
@@ -100,31 +106,5 @@ def draw_sensitivity(figure: Figure, analysis: Analysis, theme: Theme = PAPER) -
             axes.xaxis.set(major_locator=LogLocator(numticks=7 if len(terms) == 1 else 4), minor_locator=NullLocator())
             axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
             axes.set_yticks([])
-            label(axes, term_name(term, analysis.factors), x="p")
+            label(axes, term_name(term, analysis), x="p")
         grid[0].set_yticks(range(len(names)), names)
-
-
-def draw_modes(figure: Figure, analysis: Analysis, theme: Theme = PAPER) -> None:
-    """The principal modes of the cells' profiles, and the cells' scores on the first two."""
-    shapes, scores, words = analysis.mode_shapes, analysis.mode_scores, Words(analysis)
-    shares = analysis.modes.drop_duplicates("mode").set_index("mode")["variance_share"]
-    with drawing(figure, theme):
-        if len(shares) < 2:
-            return
-        looks = group_looks(analysis, theme)
-        group_legend(figure, looks)
-        loadings, plane = panels(figure, 2, 2, left=6)
-        loadings.axhline(0, color=theme.faint, lw=0.6)
-        for (mode, rows), dashes in zip(shapes.groupby("mode"), DASHES, strict=False):
-            loadings.plot(rows["radius"], rows["loading"], color=theme.ink, ls=dashes, label=f"mode {mode}")
-        low, high = loadings.get_ylim()
-        loadings.set_ylim(low, high + 0.15 * (high - low))
-        loadings.legend(loc="upper center", ncols=3, fontsize="small")
-        groups = group_labels(scores, analysis.factors)
-        for group, look in looks.items():
-            own = scores.loc[groups == group, ["animal", "mode_1", "mode_2"]]
-            draw_cells(plane, own["mode_1"], own["mode_2"], look, len(scores))
-            means = own.groupby("animal").mean()
-            draw_animal_means(plane, means["mode_1"], means["mode_2"], look, theme)
-        label(loadings, x=words.radius_axis, y="Loading")
-        label(plane, x=f"Mode 1 ({shares[1]:.0%} of the variance)", y=f"Mode 2 ({shares[2]:.0%})")

@@ -8,10 +8,11 @@ from matplotlib.figure import Figure
 
 from shollkit.report.figures.style import PAPER, Look, Theme, drawing, group_legend, group_looks, label, panels, wrapped
 from shollkit.report.groups import group_labels
-from shollkit.report.words import Words, abridged, term_name
+from shollkit.report.text.words import Words, abridged, term_name
 from shollkit.stats.analysis import Analysis
 
 MOST_CELLS_DRAWN = 100  # in each group
+MOST_BANDS = 8  # More would hide the lines.
 _MOST_MARKERS = 25
 _TITLE_LETTERS = 26
 
@@ -47,7 +48,7 @@ def animal_columns(analysis: Analysis) -> int:
     return 2 if len(analysis.groups) in (2, 4) else 3
 
 
-def _radius_limits(analysis: Analysis) -> tuple[float, float]:
+def radius_limits(analysis: Analysis) -> tuple[float, float]:
     """From the centre to just past the last radius that any cell reaches."""
     reached = np.flatnonzero((np.abs(analysis.counts) > 0).any(axis=0))
     return 0, 1.03 * analysis.radii[min(reached.max(initial=0) + 1, len(analysis.radii) - 1)] or 1
@@ -55,12 +56,15 @@ def _radius_limits(analysis: Analysis) -> tuple[float, float]:
 
 def _draw_group(axes: Axes, analysis: Analysis, group: str, look: Look, animals: bool, cells: bool) -> None:
     if cells:
-        _draw_curves(axes, analysis, _cell_curves(analysis, group), look.color, 0.3, 0.25)
-    if animals:
+        _draw_curves(
+            axes, analysis, _cell_curves(analysis, group), look.color, 0.3, 0.25 if analysis.is_tested else 0.6
+        )
+    if animals and analysis.layout.has_animals:
         _draw_curves(axes, analysis, _animal_curves(analysis, group), look.color, 0.6, 0.6)
     means = _of_group(analysis.group_means, analysis, group)
     shade = 0.36 / max(len(analysis.groups), 2)
-    axes.fill_between(means["radius"], means["lower"], means["upper"], color=look.color, alpha=shade, lw=0)
+    if len(analysis.groups) <= MOST_BANDS:
+        axes.fill_between(means["radius"], means["lower"], means["upper"], color=look.color, alpha=shade, lw=0)
     every = 1 + len(means) // _MOST_MARKERS
     axes.plot(means["radius"], means["mean"], color=look.color, ls=look.dashes, marker=look.marker, markevery=every)
 
@@ -84,7 +88,7 @@ def _of_group(table: pd.DataFrame, analysis: Analysis, group: str) -> pd.DataFra
 
 
 def _frame(axes: Axes, analysis: Analysis, theme: Theme, highest: float, title: str = "") -> None:
-    words, (left, right) = Words(analysis), _radius_limits(analysis)
+    words, (left, right) = Words(analysis), radius_limits(analysis)
     axes.set(xlim=(left, right), ylim=(min(0, np.nanmin(analysis.counts)), 1.04 * highest if highest > 0 else 1))
     if (cut := first_cut_radius(analysis)) is not None:
         axes.axvspan(cut, right, color=theme.faint, alpha=0.15, lw=0, zorder=0)
@@ -113,7 +117,9 @@ def _mark_significant(axes: Axes, analysis: Analysis, theme: Theme) -> None:
         radii, bottom = found.loc[found["term"] == term, "radius"], 1 - row * (index + 0.9)
         bars = [(radius - half_step, 2 * half_step) for radius in radii]
         axes.broken_barh(bars, (bottom, row * 0.14), color=theme.ink, lw=0.2, transform=axes.get_xaxis_transform())
-        name = f"{wrapped(term_name(term, analysis.factors), 36, 1)}, " if len(analysis.factors) > 1 else ""
+        name = (
+            f"{wrapped(term_name(term, analysis), 36, 1)}, " if analysis.procedure.fixed != analysis.factors[:1] else ""
+        )
         on_left = radii.min() < 0.5 * axes.get_xlim()[1]
         x = max(radii.min() - half_step, 0.01 * axes.get_xlim()[1]) if on_left else radii.max()
         axes.text(

@@ -20,6 +20,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from shollkit.stats.analysis import Analysis
+from shollkit.stats.design.layout import ALL_CELLS
 
 ONE_COLUMN, TWO_COLUMNS = 89 / 25.4, 183 / 25.4  # inches
 # Okabe and Ito's palette, without its yellow and black, which vanish on light and dark paper.
@@ -64,10 +65,12 @@ def group_looks(analysis: Analysis, theme: Theme = PAPER) -> dict[str, Look]:
     others: dict[tuple[str, ...], int] = {}
     looks = {}
     for index, group in enumerate(analysis.groups):
-        first, *rest = levels[group]
-        color = analysis.levels[analysis.factors[0]].index(first)
+        first, *rest = levels[group] or ("",)
+        color = analysis.levels[analysis.factors[0]].index(first) if analysis.factors else 0
         dashes = others.setdefault(tuple(rest), len(others)) + color // len(theme.colors)
-        looks[group] = Look(_cycled(theme.colors, color), _cycled(MARKERS, index), _cycled(DASHES, dashes))
+        looks[group] = Look(
+            _cycled(theme.colors, color), _cycled(MARKERS, index + color // len(MARKERS)), _cycled(DASHES, dashes)
+        )
     return looks
 
 
@@ -167,6 +170,8 @@ def wrapped(text: str, letters: int, lines: int = 2) -> str:
 
 def group_legend(figure: Figure, looks: dict[str, Look]) -> None:
     """A legend above the panels. Add it before them, so that they leave it room."""
+    if list(looks) == [ALL_CELLS]:
+        return
     handles = [Line2D([], [], color=look.color, marker=look.marker, ls=look.dashes) for look in looks.values()]
     room = int(figure.get_figwidth() * 72 / mpl.rcParams["font.size"] / LETTER_WIDTH)
     texts = [wrapped(name, max(room - 9, 8), lines=1) for name in looks]

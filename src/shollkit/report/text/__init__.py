@@ -1,0 +1,1 @@
+"""Results and methods as sentences."""

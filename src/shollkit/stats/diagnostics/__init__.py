@@ -1,0 +1,1 @@
+"""Whether the data suit the tests, and whether the findings hold."""

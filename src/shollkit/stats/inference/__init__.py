@@ -1,0 +1,1 @@
+"""The tests: at each radius, of level and shape, and of endpoints."""
