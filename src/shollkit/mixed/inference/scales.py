@@ -1,5 +1,6 @@
 """The way back from a transformed response, or a log link, to the response's own units."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from shollkit.mixed.formulas.syntax import Node
 from shollkit.mixed.formulas.variables import Variables, columns_read
 from shollkit.mixed.model.model import Model
 
-_BASES = {"log": np.e, "log1p": np.e, "log2": 2.0, "log10": 10.0}
+_BASES = {"log": math.e, "log1p": math.e, "log2": 2.0, "log10": 10.0}
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Scale:
 def scale_of(model: Model) -> Scale:
     response = model.formula.response
     if model.options.counts:
-        return Scale(np.exp, np.e)
+        return Scale(np.exp, math.e)
     if response.kind == "name":
         return Scale(lambda values: values)
     if response.kind == "call" and response.word in (*_BASES, "sqrt"):

@@ -133,7 +133,7 @@ class Coding:
         families = [term for term in self.terms if len(term.factors) == 1 and not term.is_single]
         if len(self._sizes) < 2 or not self.design.interactions:
             return families
-        first, *others = [*self.design.trend, *self.levels]
+        first, *others = list(self.design.trend) + list(self.levels)
         simple = []
         for held in product(*(self.levels[factor] for factor in others)):
             where = ", ".join(f"{factor} = {level}" for factor, level in zip(others, held, strict=True))
