@@ -153,3 +153,20 @@ def test_entries_that_could_mean_either_are_refused(entry):
 
 def test_a_column_named_include_says_it_the_other_way_round():
     assert [bool(row_excluded({"include": entry})) for entry in ("yes", "", "no", "0")] == [False, False, True, True]
+
+
+def test_a_sheet_of_other_measurements_beside_the_counts_is_passed_over(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Distance (um)", "WT", "KO"], [10, 3, 4], [20, 1, 2]):
+        book.active.append(row)
+    other = book.create_sheet("ocular dominance")
+    for name in ("WT", "KO"):
+        other.append([name, 0.34, 0.47, 0.25, 0.34, 0.24, 0.27, 0.2, 0.42])
+    book.save(tmp_path / "a.xlsx")
+    assert read_counts(tmp_path / "a.xlsx")["intersections"].tolist() == [3, 1, 4, 2]
+
+
+def test_a_long_cell_with_a_coarser_step_is_not_pooled_with_fine_ones(tmp_path):
+    rows = [f"fine,{radius},1\n" for radius in range(31)] + [f"long,{radius},2\n" for radius in range(5, 500, 5)]
+    with pytest.raises(InputError, match="--regrid"):
+        read_counts(saved(tmp_path, "a.csv", "cell,radius,intersections\n" + "".join(rows)))

@@ -273,3 +273,8 @@ def test_a_blind_study_gets_its_groups_only_when_it_is_run(tmp_path):
     assert "diagnosis" in open_study(folder).sheet
     with pytest.raises(InputError, match="outside the folder"):
         open_study(folder, confined_to=folder)
+
+
+def test_a_column_named_like_a_group_is_compared_but_no_part_becomes_the_unit():
+    draft = of_names(NAMES, names=PATTERN)
+    assert (draft.settings.design.group, list(blocking(draft))) == (("treatment",), ["animal"])

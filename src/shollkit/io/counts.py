@@ -77,6 +77,11 @@ def _long_table(rows: Rows, layout: TableLayout, labels: LabelSheet | None) -> p
     if layout.animal == (EACH_COLUMN,) and not matching_columns(list(rows.labels), EACH_COLUMN):
         _name_columns_as_animals(rows, layout, has_sheet=labels is not None)
         layout = replace(layout, animal="animal", cell=())
+    elif layout.group and layout.animal == ("animal",) and not labels and _has_unnamed_columns(rows):
+        raise InputError(
+            "nothing says which animal each column is from, and the tests count animals. If each column is one "
+            "animal's mean, add --animal column; if it is a cell, add a row of headings that names its animal"
+        )
     if labels:
         joined = labels.join(rows.labels, np.array([reason is None for reason in _excluded(rows.labels)]))
         if joined.unlabelled:
@@ -94,6 +99,10 @@ def _long_table(rows: Rows, layout: TableLayout, labels: LabelSheet | None) -> p
     table, end_notes = settle_ends(table, profile, layout)
     table.attrs["notes"] = list(dict.fromkeys([*rows.notes, *notes, *end_notes]))
     return table
+
+
+def _has_unnamed_columns(rows: Rows) -> bool:
+    return rows.by_column and not usual_columns(rows.labels, "animal")
 
 
 def _excluded(table: pd.DataFrame) -> list[str | None]:

@@ -84,7 +84,10 @@ class LabelSheet:
         sheet = sheet.loc[:, ~sheet.columns.duplicated()]
         notes = tidy_columns(sheet, sheet.columns.difference(_NOT_LABELS))
         sheet = sheet.drop_duplicates()
-        link = _by_file(table, sheet) or _by_heading(table, sheet) or _by_entries(table, sheet)
+        link = _by_file(table, sheet) or _by_heading(table, sheet)
+        if not link and len(ours) == len(theirs) == 1 and theirs[0] in sheet and sheet[theirs[0]].is_unique:
+            link = _link(table, ours, sheet, theirs)
+        link = link or _by_entries(table, sheet)
         if link is None:
             own = [name for name in table if name not in _NOT_LABELS and (table[name] != "").any()]
             example = f" such as {listing(table[own[0]].unique(), 3)}" if own else ""

@@ -81,7 +81,12 @@ def _require_one_grid(profile: np.ndarray, radius: np.ndarray) -> None:
     steps = np.bincount(profile[1:][within])
     skips = np.bincount(profile[1:][within], np.diff(ring)[within] > 1)
     uneven = len(radii) > 2 and np.ptp(np.diff(radii)) > 0.05 * np.diff(radii).min()
-    if (off_grid := (2 * skips > steps) & ((skips > 1) | uneven)).any():
+    if not skips.any():
+        return
+    # A long cell's coarser step skips rings only as far as the finer cells reach.
+    gap = pd.Series(np.diff(radius)[within]).groupby(profile[1:][within]).agg(["min", "max"]).reindex(range(len(steps)))
+    is_coarser = (gap["max"] < 1.05 * gap["min"]).to_numpy() & (skips >= 4)
+    if (off_grid := is_coarser | ((2 * skips > steps) & ((skips > 1) | uneven))).any():
         own = radius[profile == off_grid.argmax()]
         other = radii[(radii > own[0]) & ~np.isin(radii, own)][0]
         raise InputError(

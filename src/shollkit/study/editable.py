@@ -85,8 +85,10 @@ class EditableStudy:
 
     @property
     def later_factors(self) -> list[str]:
-        """Those that only a run fills in: the name of each cell's region, where regions have been drawn."""
-        return ["region"] * ("region" not in self.sheet and (self.folder / REVIEW_FOLDER / "marks").is_dir())
+        """Those that only a run fills in: from a sheet of animals that is kept apart, or the regions that were drawn."""
+        names = self.settings.design.columns if self.settings.table.labels else ()
+        names += ("region",) * (self.folder / REVIEW_FOLDER / "marks").is_dir()
+        return [name for name in dict.fromkeys(names) if not matching_columns(list(self.sheet), name)]
 
     def included(self) -> pd.DataFrame:
         """The rows that are not excluded."""

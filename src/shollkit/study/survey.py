@@ -42,6 +42,10 @@ class Survey:
 
     def cell_count(self, file: str, reading: Reading) -> int | InputError:
         """How many cells a file holds. An image is traced to find out."""
+        if self.listing.kinds.get(file) == "table":
+            from shollkit.io.counts import read_counts
+
+            return self._once(file, "profiles", lambda path: int(read_counts(path)["cell"].nunique()))
         return self._once(file, ("cells", reading), lambda path: len(Source(path, file, reading).cells()))
 
     def holds_counts(self, file: str) -> bool:

@@ -14,6 +14,7 @@ from shollkit.io.study_files import SHEET_NAME
 from shollkit.phrases import listing
 from shollkit.report.record import RunRecord
 from shollkit.report.results import write_files
+from shollkit.settings.rings import DEFAULT_STEP, Rings
 from shollkit.settings.study import Settings
 from shollkit.settings.tables import TableLayout
 from shollkit.stats.analysis import Analysis
@@ -64,6 +65,8 @@ def run_exports(
     if scale and not settings.table.scale:
         settings = replace(settings, table=replace(settings.table, scale=scale[0]))
     analysis, notes = _analyzed(read_exports(study.folder, study.sheet, _layout(settings)), settings, study.folder)
+    if replace(settings.rings, step="auto") != Rings(step="auto") or settings.rings.step not in ("auto", DEFAULT_STEP):
+        notes.append("Exports are counted already, so the rings' settings do not apply; see --regrid and --sheet.")
     inputs = _listed(study.folder, study.sheet)
     record = _record(study.folder, settings, inputs, [*study.notes, *notes, *_unlisted(study)], command)
     origin = origin_of(study.folder, out, study.settings_name)

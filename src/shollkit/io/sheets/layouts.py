@@ -45,6 +45,7 @@ class Rows:
     notes: list[str] = field(default_factory=list)
     profile: np.ndarray | None = None  # which rows are one profile, where the layout shows it
     decimal: str | None = None
+    by_column: bool = False  # each profile was a column, as in Prism
     axon: np.ndarray | None = None  # the axon's share of the counts, where the file keeps it apart
 
 
@@ -113,6 +114,7 @@ def prism_rows(grid: Grid, layout: TableLayout) -> Rows | None:
     radius = _radii(body[column], grid, layout, " ".join(headings))
     counts = np.array([to_numbers(body[position], grid.decimal, "count") for position in labels.index])
     rows = _melted(labels, radius, counts, [f"Each of {len(labels)} columns was read as a cell.", *notes])
+    rows.by_column = True
     rows.labels.index = pd.Index(np.tile(body.index, len(labels)))[_before_blank_tails(counts).ravel()]
     return rows
 
@@ -162,7 +164,14 @@ def _has_radius_headings(row: list[str]) -> bool:
     has_names = any(name and not is_number(name) and name.casefold() not in MISSING for name in row) or not row[0]
     # A few columns headed 0, 1, 2 among many others count something else, such as branch orders.
     are_orders = max(values, default=0) <= len(values) < sum(map(bool, row)) / 2
-    return has_names and len(set(values)) >= 2 and not are_orders
+    return has_names and len(set(values)) >= 2 and not are_orders and _could_be_radii(values)
+
+
+def _could_be_radii(values: list[float]) -> bool:
+    """Radii run one way, or are evenly spaced if they are out of order. A row of measurements does neither."""
+    steps, gaps = np.sign(np.diff(values)), np.diff(np.sort(values))
+    is_even = np.median(gaps) > 0 and np.isclose(gaps, np.median(gaps), rtol=0.02).mean() >= 0.7
+    return len(values) < 6 or abs(steps.mean()) >= 0.5 or bool(is_even)
 
 
 def _radius_column(grid: Grid, layout: TableLayout) -> tuple[int, int] | None:

@@ -14,6 +14,7 @@ from shollkit.settings.design import Design
 from shollkit.settings.study import Settings
 from shollkit.study.draft.answers import Answers, Question
 from shollkit.study.sheet import row_reading
+from shollkit.study.source import Source
 from shollkit.study.survey import Survey, spread
 
 _FILES_COUNTED = 3
@@ -97,13 +98,13 @@ def design_questions(table: pd.DataFrame, design: Design) -> list[Question]:
 def with_images_as_level(
     survey: Survey, table: pd.DataFrame, settings: Settings, notes: list[str]
 ) -> tuple[pd.DataFrame, Settings]:
-    """Cells of one image share its staining and focus, so where images hold several, the image is a level."""
+    """Cells of one image share its staining and focus, so where files hold several, the image is a level."""
     design, used = settings.design, table[[reason is None for reason in exclusions(table)]]
-    images = used[[survey.listing.kinds.get(file) == "image" for file in used["file"]]]
-    if survey.folder is None or "center" in table or not images.duplicated(list(design.animal)).any():
+    units = [name for name in design.animal if name in used]
+    if survey.folder is None or "center" in table or not units or not used.duplicated(units).any():
         return table, settings
-    rows = {row["file"]: row for row in images.iloc[:: len(images) // 50 + 1].to_dict("records")}
-    small = [file for file in rows if (survey.folder / file).stat().st_size <= _LARGEST_COUNTED]
+    rows = {row["file"]: row for row in used.iloc[:: len(used) // 50 + 1].to_dict("records")}
+    small = [file for file in rows if 0 < Source(survey.folder / file, file).size() <= _LARGEST_COUNTED]
     for file in spread(small, _FILES_COUNTED):
         count = survey.cell_count(file, row_reading(rows[file], settings.reading))
         if isinstance(count, int) and count > 1:

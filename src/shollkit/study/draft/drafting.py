@@ -26,6 +26,7 @@ from shollkit.study.sheet import with_people_as_unit
 from shollkit.study.survey import Survey, spread
 
 _NAMES_LOOKED_AT = 2_000
+_GROUP_NAMES = {"group", "genotype", "treatment", "condition", "drug", "diagnosis", "diet"}
 _NO_MATCH = "its name does not match the pattern"
 
 
@@ -129,6 +130,7 @@ def draft_study(
         _add_pattern(draft, paths, pattern, replacing=sheet is None)
     if labels:
         _add_labels(draft, labels)
+    group = _named_like_a_group(draft.table, pattern, labels) or group
     design = with_people_as_unit(draft.settings.design, draft.table.drop(columns=list(guessed)))
     draft.table, design = settled_design(draft.table, design, answers, group, is_new=settings is None)
     draft.settings = replace(draft.settings, design=design)
@@ -142,6 +144,13 @@ def draft_study(
 
 def _named(answers: Answers) -> tuple[str, ...]:
     return (*(answers.animal or ("animal",)), *answers.group, *answers.within)
+
+
+def _named_like_a_group(table: pd.DataFrame, pattern: NamePattern | None, labels: LabelSheet | None) -> str | None:
+    """Of the columns that the user named, the only one with a name such as genotype and more than one level."""
+    own = {plain_name(name) for source in (pattern, labels) if source for name in source.columns} & _GROUP_NAMES
+    names = [name for name in table if plain_name(name) in own and len(set(table[name]) - {""}) > 1]
+    return names[0] if len(names) == 1 else None
 
 
 def _suffix_in(pattern: NamePattern | None) -> str | None:
