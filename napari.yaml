@@ -6,6 +6,7 @@ categories: [Annotation, IO, Measurement, Segmentation]
 contributions:
   commands:
     - { id: shollkit.study, title: Set up a study, python_name: "shollkit.gui.study_dock:StudyDock" }
+    - { id: shollkit.image, title: Analyse one image, python_name: "shollkit.gui.image_dock:ImageDock" }
     - { id: shollkit.trace, title: Trace and mend cells, python_name: "shollkit.gui.trace_dock:TraceDock" }
     - { id: shollkit.rings, title: Count on rings, python_name: "shollkit.gui.rings_dock:RingsDock" }
     - { id: shollkit.review, title: Review a study's cells, python_name: "shollkit.gui.review_dock:ReviewDock" }
@@ -16,6 +17,7 @@ contributions:
     - { id: shollkit.sample_stack, title: Open a synthetic stack, python_name: "shollkit.gui.hooks:sample_stack" }
   widgets:
     - { command: shollkit.study, display_name: Study, tabify: true }
+    - { command: shollkit.image, display_name: Image, tabify: true }
     - { command: shollkit.trace, display_name: Trace, tabify: true }
     - { command: shollkit.rings, display_name: Rings, tabify: true }
     - { command: shollkit.review, display_name: Review, tabify: true }

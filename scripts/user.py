@@ -61,7 +61,7 @@ class User:
         """Click the tab of a dock, and return the dock."""
         for bar in self.window.findChildren(QTabBar):
             for index in range(bar.count()):
-                if bar.isVisible() and bar.tabText(index).split()[0] == name:
+                if not bar.visibleRegion().isEmpty() and bar.tabText(index).split()[0] == name:
                     QTest.mouseClick(bar, LEFT, PLAIN, bar.tabRect(index).center())
                     self.settle()
                     return self.viewer.window.dock_widgets.get(f"{name} (shollkit)")
@@ -143,6 +143,19 @@ class User:
         self.hover((np.array(start) + end) / 2, LEFT)
         self.hover(end, LEFT)
         QTest.mouseRelease(self.canvas, LEFT, PLAIN, self.on_screen(end))
+
+    def loop(self, *corners: Any) -> None:
+        """Drag through these points."""
+        QTest.mousePress(self.canvas, LEFT, PLAIN, self.on_screen(corners[0]))
+        for corner in corners[1:]:
+            self.hover(corner, LEFT)
+        QTest.mouseRelease(self.canvas, LEFT, PLAIN, self.on_screen(corners[-1]))
+
+    def click_row(self, view: Any, row: int, keys: Qt.KeyboardModifier = PLAIN, *, twice: bool = False) -> None:
+        at = view.visualRect(view.model().index(row, 0)).center()
+        QTest.mouseClick(view.viewport(), LEFT, keys, at)
+        if twice:
+            QTest.mouseDClick(view.viewport(), LEFT, keys, at)
 
     def click_plot(self, plot: Any, x: float, y: float) -> None:
         """Click a point of a plot's first axes."""

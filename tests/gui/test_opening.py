@@ -55,15 +55,17 @@ def test_each_channel_is_a_layer_and_none_is_chosen_for_the_user(user, tmp_path)
     assert user.stage.image().shape == (3, 20, 30)
 
 
-def test_a_drop_asks_which_time_point_and_the_reader_says_which_it_shows(user, tmp_path):
-    write_stack(path := tmp_path / "film.tif", (4, 20, 30), "TYX")
+def test_a_drop_asks_which_series_and_the_reader_says_which_it_shows(user, tmp_path):
+    with tifffile.TiffWriter(path := tmp_path / "wells.ome.tif") as file:
+        for level in range(4):
+            file.write(np.full((20, 30), level, np.uint8))
     user.drop(path)
     form = user.window.findChild(SettingsForm)
-    assert "more than one time point" in form.message.text()
-    user.type(form.controls["reading", "time"], "3")
+    assert "more than one series" in form.message.text()
+    user.type(form.controls["reading", "series"], "3")
     user.wait()
-    np.testing.assert_array_equal(user.viewer.layers[0].data, tifffile.imread(path)[2])
-    assert user.viewer.open(path, plugin="shollkit")[0].name == "film (time point 1 of 4)"
+    np.testing.assert_array_equal(user.viewer.layers[0].data, np.full((20, 30), 2))
+    assert user.viewer.open(path, plugin="shollkit")[0].name == "wells (series 1 of 4)"
 
 
 def test_another_image_starts_its_own_tracing_and_the_first_comes_back(user, forked_tiff, tmp_path):

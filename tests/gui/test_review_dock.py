@@ -161,7 +161,8 @@ def test_an_image_with_no_cell_comes_first_and_its_hand_tracing_outlasts_new_set
     shutil.rmtree(tracings / "results")
     with (tracings / "study.toml").open("a") as settings:
         settings.write("\n[tracing]\nsensitivity = 0.5\n")
-    profiles = shollkit.run(tracings, tables_only=True).analysis.profiles.set_index("cell")["intersections"]
+    profiles = shollkit.run(tracings, tables_only=True).analysis.profiles
+    profiles = profiles[profiles["radius"] % 10 == 0].set_index("cell")["intersections"]
     assert (profiles["blank"].tolist()[:4], profiles["forked"].tolist()[:4]) == ([1, 1, 1, 0], [2, 2, 2, 0])
 
 
@@ -194,3 +195,34 @@ def test_the_service_s_zip_opens_for_review(user, tracings, tmp_path):
     assert unpacked != tracings
     assert len(stored(unpacked)) == 1
     assert "# a comment" in (unpacked / "study.toml").read_text()
+
+
+def test_many_cells_are_judged_at_once_and_blind(user, tracings):
+    dock = begin(user, tracings)
+    user.press(dock.all_cells)
+    window = dock.overview
+    user.wait(
+        lambda: (
+            window.pictures.data(window.pictures.index(0), Qt.ItemDataRole.DecorationRole).pixelColor(0, 0).value() == 0
+        )
+    )
+    assert not re.search("wildtype|knockout|mouse|neuron", window.table.rows.frame.to_csv())
+    user.click_row(window.gallery, 0)
+    user.click_row(window.gallery, 2, Qt.KeyboardModifier.ControlModifier)
+    user.press(window.exclude_all)
+    user.wait()
+    user.tab("List")
+    window.table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
+    user.click_row(window.table, 0)
+    user.click_row(window.table, 4, Qt.KeyboardModifier.ShiftModifier)
+    user.press(window.accept_all)
+    user.wait()
+    expected = ["excluded", "unreviewed", "excluded", *["unreviewed"] * 10, *["accepted"] * 5]
+    queue, on_disk = user.session.review.queue, stored(tracings)
+    files = [queue.study.sources[entry.row].file for entry in queue.entries]
+    assert [on_disk[file].verdict if file in on_disk else "unreviewed" for file in files] == expected
+    assert user.stage.document.cell.verdict == "excluded"
+
+    user.click_row(window.table, 5, twice=True)
+    user.wait()
+    assert (window.isVisible(), dock.title.text()) == (False, "Cell 6 of 18")

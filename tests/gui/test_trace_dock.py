@@ -133,6 +133,51 @@ def test_a_branch_moves_to_the_other_cell(user, imported):
     assert imported.summary.text().startswith("Cell 1 of 2")
 
 
+AROUND_UPPER_TIP = [(85, 25), (93, 27), (94, 36), (85, 36)]
+
+
+def test_a_lasso_deletes_the_branches_of_several_cells_in_one_step(user, imported):
+    user.key("X")
+    before = user.viewer.scene.camera.center
+    user.loop((85, 18), (100, 18), (100, 36), (85, 36))
+    assert (counts(user, 0), counts(user, 1), user.viewer.scene.camera.center) == ([2, 2, 2], [], before)
+    user.key("Ctrl+Z")
+    assert (counts(user, 0), counts(user, 1)) == (FORKED_COUNTS, [1, 1, 1])
+
+
+def test_a_lasso_gives_branches_to_the_selected_cell(user, imported):
+    user.key("V")
+    user.click((110, 17))
+    user.loop(*AROUND_UPPER_TIP)
+    assert (counts(user, 0), counts(user, 1)) == ([2, 2, 2], [1, 1, 1, 1])  # the tip is 40.3 µm from that soma
+
+
+def test_a_node_is_dragged_and_the_list_of_paths_follows(user, imported):
+    assert sorted(imported.paths.rows.frame["length (µm)"]) == [15, 25, 25, 35]
+    user.key("P")
+    user.drag(np.array(LEFT_TIP), np.array([35, 50]))
+    assert counts(user) == [2, 1, 2, 1]
+    assert sorted(imported.paths.rows.frame["length (µm)"]) == pytest.approx([15, 15, 25, 25], abs=0.3)
+    user.click_row(imported.paths, 0)
+    assert user.stage.preview.layer.data[0, :, ::-1].tolist() == [[50, 50], [25, 0]]
+
+
+def test_side_views_show_the_depth_under_the_mouse(user):
+    pixels = np.zeros((10, 100, 100), np.uint8)
+    pixels[8, 48:53, 48:53] = 200
+    user.viewer.add_image(pixels, scale=(2, 0.5, 0.5), units="um")
+    views = user.tab("Trace").side_views
+    user.tab("Side")
+    for point, is_seen in (((24.4, 25), True), ((10, 10), False)):
+        user.hover(point)
+        picture = views.grab().toImage()
+        high, low = (
+            picture.pixelColor(views.width() // 4 + 2, int(share * views.height())).value() for share in (0.5, 0.85)
+        )
+        assert (high, low > 150) == (0, is_seen)
+    user.tab("Paths")
+
+
 @pytest.mark.parametrize("view", ["3D", "all planes", "one plane"])
 def test_drawing_in_a_stack_finds_the_depth(user, view):
     sloping = cell([(10, 15, 4), (40, 25, 12), (60, 15, 16)], [-1, 0, 1])

@@ -21,7 +21,9 @@ STUDY = Study(Path("/data/trial"), Settings(Design(group="g")), SHEET)
 
 def scored(row, quality=1.0, length=None, verdict="unreviewed"):
     measures = SimpleNamespace(metrics={"total_length": length or 500 + 10 * row})
-    return StudyCell(row, "", SimpleNamespace(name=f"c{row}", quality=quality, verdict=verdict, measures=measures))
+    return StudyCell(
+        row, "", SimpleNamespace(name=f"c{row}", quality=quality, flags=(), verdict=verdict, measures=measures)
+    )
 
 
 def test_failures_then_low_quality_then_odd_lengths_and_reviewed_cells_last():

@@ -16,11 +16,12 @@ from shollkit.study.source import Source
 T = TypeVar("T")
 
 
-def each_file(
-    work: Callable[[Source], T], files: list[Path], reading: Reading, center: tuple[float, ...] | None, jobs: int | None
-) -> Iterator[tuple[Source, T]]:
+def sources_of(files: list[Path], reading: Reading, center: tuple[float, ...] | None) -> list[Source]:
+    return [Source(path, str(path), reading, center) for path in files]
+
+
+def each_file(work: Callable[[Source], T], sources: list[Source], jobs: int | None) -> Iterator[tuple[Source, T]]:
     """Yield each file's result in order. At the end, exit with the right status if any failed."""
-    sources = [Source(path, str(path), reading, center) for path in files]
     # Reconstructions are read in less time than it takes to start a worker.
     several_images, attempt = sum(source.is_image for source in sources) > 1, partial(_attempt, work)
     outcomes = _in_workers(attempt, sources, jobs) if several_images else map(attempt, sources)
@@ -28,7 +29,8 @@ def each_file(
     for source, outcome in zip(sources, outcomes, strict=True):
         if isinstance(outcome, Exception):
             is_named = source.path.name in str(outcome)
-            tell(f"Error: {outcome}" if is_named else f"Error: {source.file}: {outcome}")
+            when = f" (time point {source.reading.time})" if source.reading.time else ""
+            tell(f"Error: {outcome}{when}" if is_named else f"Error: {source.file}: {outcome}{when}")
             failed += 1
         else:
             yield source, outcome

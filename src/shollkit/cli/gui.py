@@ -17,12 +17,13 @@ def gui(
 ) -> None:
     """Open napari with shollkit's docks.
 
-    The five docks go from a folder of images or tracings to a figure and a p value: Study, Trace, Rings, Review
-    and Results. They give the same numbers as `shollkit run`.
+    Image takes one image to its profiles. Study, Trace, Rings, Review and Results take a folder of images or
+    tracings to a figure and a p value. They give the same numbers as `shollkit run`.
 
     \b
     Examples:
       shollkit gui
+      shollkit gui neuron.tif
       shollkit gui my-study
     """
     require_extra("gui", "napari", "qtpy")

@@ -38,13 +38,13 @@ def trace(
       shollkit trace images/*.tif -o tracings
       shollkit trace field.czi -o tracings --channel GFP --center 120,85,12
     """
-    from shollkit.cli.each_file import each_file
+    from shollkit.cli.each_file import each_file, sources_of
     from shollkit.io.atomic import write_atomically
     from shollkit.io.swc import swc_text
     from shollkit.study.file_names import FileNames
 
     names = FileNames()
-    for source, arbors in each_file(partial(_traced, tracing), images, reading, numbers(center), jobs):
+    for source, arbors in each_file(partial(_traced, tracing), sources_of(images, reading, numbers(center)), jobs):
         for arbor in arbors:
             path, swc = out / f"{names.new(arbor.name)}.swc", swc_text(arbor).encode()
             if not overwrite and path.exists() and path.read_bytes() != swc:

@@ -1,4 +1,4 @@
-"""What the five docks share: the session, keys that work while the dock is in front, progress, and the blind."""
+"""What the docks share: the session, keys that work while the dock is in front, progress, and the blind."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -104,7 +104,7 @@ class Dock(QWidget):
         if event.type() == QEvent.Type.ParentChange:
             holder = self.parent()
             if isinstance(holder, QDockWidget):
-                holder.setWindowTitle(type(self).__name__.removesuffix("Dock"))  # five tabs must fit side by side
+                holder.setWindowTitle(type(self).__name__.removesuffix("Dock"))  # the tabs must fit side by side
                 # A dock behind another tab still counts as visible to Qt; only this signal tells.
                 holder.visibilityChanged.connect(self._set_in_front)
             elif holder is None:

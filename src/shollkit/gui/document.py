@@ -10,6 +10,7 @@ from psygnal import Signal
 from shollkit.arbor import Arbor
 from shollkit.errors import InputError
 from shollkit.io.swc import write_swc
+from shollkit.study.marks import Marks
 from shollkit.study.review import ReviewedCell, Verdict, rings_center
 from shollkit.tracing.edits import without_cured_flags
 
@@ -43,6 +44,9 @@ class Document:
     ) -> None:
         self.name, self.save, self.given_center = name, save, given_center
         self.now = Step(list(cells), is_automatic, is_on_disk=True)
+        self.stem, self.marks = name, Marks()  # the image's name and, in a study, its stored marks
+        self.movie = [self]  # the documents of all its frames
+        self.time: int | None = None  # which of them this is, from 1
         self.current = 0
         self.past: list[Step] = []
         self.future: list[Step] = []
@@ -80,6 +84,14 @@ class Document:
             raise InputError("there is no tracing to save yet")
         write_swc(arbors, path)
         self.now.is_on_disk = True
+
+    def as_movie(self, frames: int, own: int) -> list["Document"]:
+        """A document for each frame. If there was only this one, it becomes that of the frame at index `own`."""
+        if len(self.movie) != frames:
+            movie = [self if index == own else Document(name=self.stem) for index in range(frames)]
+            for time, frame in enumerate(movie, 1):
+                frame.movie, frame.time, frame.name = movie, time, f"{self.stem} t{time}"
+        return self.movie
 
     def select(self, index: int) -> None:
         self.current = index
@@ -130,5 +142,5 @@ class Document:
 
     def _unused_name(self, used: set[str]) -> str:
         return (
-            next(name for n in count(len(used) + 1) if (name := f"{self.name}_{n}") not in used) if used else self.name
+            next(name for n in count(len(used) + 1) if (name := f"{self.stem}_{n}") not in used) if used else self.stem
         )

@@ -2,60 +2,67 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from shollkit.errors import naming
 from shollkit.gui import shapes
 from shollkit.gui.document import DOCUMENT, Document
-from shollkit.gui.image_layers import MICRONS, Placement, image_look
-from shollkit.io.files import reporting_damage
+from shollkit.gui.image_layers import MICRONS, PIXELS, SOURCE, Placement, image_look
 from shollkit.io.formats import kind_of, stem_of
 from shollkit.io.images import read_image
-from shollkit.io.pixels.choosing import choose, with_known_axes
-from shollkit.io.pixels.readers import reader_of
+from shollkit.io.pixels.choosing import choose
+from shollkit.io.pixels.contents import image_contents
 from shollkit.io.reconstructions import read
 from shollkit.settings.reading import Reading
 from shollkit.study.review import ReviewedCell
+from shollkit.study.source import Source
 
 LayerData = tuple[Any, dict[str, Any], str]
 _CHANNEL_COLORS = ("green", "magenta", "cyan", "gray")
 
 
 def layers_of(path: Path, reading: Reading) -> list[LayerData]:
-    """A tracing's layer, or a layer for each channel of an image."""
+    """A tracing's layer, or a layer for each channel of an image. A time-lapse is whole unless a time point is set."""
     if kind_of(path) != "image":
         return [_tracing_layer(Document([ReviewedCell(arbor) for arbor in read(path, reading)], stem_of(path)))]
-    channels = [] if reading.channel else contents_of(path, reading).channels
-    if len(channels) < 2:
-        return [image_layer(path, reading, stem_of(path))]
+    with naming(path):
+        found = image_contents(path, reading.axes)
+        series = found[choose("series", reading.series, len(found), [series.name for series in found])]
+    frames = 1 if reading.time else series.time_points
+    if reading.channel or len(series.channels) < 2:
+        return [image_layer(path, reading, stem_of(path), frames)]
     layers = []
-    for index, channel in enumerate(channels):
-        layers.append(image_layer(path, replace(reading, channel=str(index + 1)), f"{stem_of(path)} {channel}"))
-        layers[-1][1].update(colormap=_CHANNEL_COLORS[index % len(_CHANNEL_COLORS)], blending="additive")
+    for number, channel in enumerate(series.channels, 1):
+        name = f"{stem_of(path)} {channel or f'channel {number}'}"
+        layers.append(image_layer(path, replace(reading, channel=str(number)), name, frames))
+        layers[-1][1].update(colormap=_CHANNEL_COLORS[(number - 1) % len(_CHANNEL_COLORS)], blending="additive")
     return layers
 
 
-class Contents(NamedTuple):
-    series: int
-    time_points: int
-    channels: list[str]
+def image_layer(path: Path, reading: Reading, name: str, frames: int = 1) -> LayerData:
+    image = read_image(path, replace(reading, time=1) if frames > 1 else reading)
+    pixels, look = np.asarray(image.pixels), image_look(image)
+    if frames > 1:
+        pixels = _movie(path, reading, pixels, frames)
+        look["axis_labels"] = ("time", *"zyx"[-len(image.shape) :])
+        if "scale" in look:
+            look["scale"], look["units"] = (1.0, *look["scale"]), ("pixel", *look["units"])
+    look["metadata"] |= {SOURCE: Source(path, path.name, reading), PIXELS: pixels}
+    return pixels, {"name": name, "rgb": image.rgb, **look}, "image"
 
 
-def contents_of(path: Path, reading: Reading) -> Contents:
-    """What an image file holds, without reading its pixels."""
-    with naming(path), reporting_damage("an image"), reader_of(path).opened(path) as found:
-        series = found[choose("series", reading.series, len(found), [series.name for series in found])]
-        series, _ = with_known_axes(series, reading)
-    sizes = dict(zip(series.axes, series.shape, strict=True))
-    names = series.channels if len(series.channels) == sizes.get("C", 1) else [""] * sizes.get("C", 1)
-    return Contents(len(found), sizes.get("T", 1), [name or f"channel {n}" for n, name in enumerate(names, 1)])
+def _movie(path: Path, reading: Reading, first: np.ndarray, frames: int) -> Any:
+    """Each frame is read when it is looked at."""
+    from dask import array, delayed
 
+    def frame(time: int) -> np.ndarray:
+        return read_image(path, replace(reading, time=time)).pixels
 
-def image_layer(path: Path, reading: Reading, name: str) -> LayerData:
-    image = read_image(path, reading)
-    return np.asarray(image.pixels), {"name": name, "rgb": image.rgb, **image_look(image)}, "image"
+    return array.stack(
+        [array.from_delayed(delayed(frame)(time + 1), first.shape, first.dtype) for time in range(frames)]
+    )
 
 
 def _tracing_layer(document: Document) -> LayerData:

@@ -8,8 +8,9 @@ import napari
 
 from shollkit.errors import InputError
 from shollkit.gui.document import DOCUMENT
-from shollkit.gui.file_layers import LayerData, contents_of, image_layer, layers_of
+from shollkit.gui.file_layers import LayerData, image_layer, layers_of
 from shollkit.io.formats import kind_of
+from shollkit.io.pixels.contents import image_contents
 from shollkit.settings.reading import Reading
 from shollkit.study.sample import sample_folder
 
@@ -41,12 +42,10 @@ def _read(path: str) -> list[LayerData]:
     _watch_viewer()
     if kind_of(path) != "image":
         return layers_of(Path(path), Reading())
-    # A reader cannot ask, so it shows the first of several series or time points, and says so in the layer's name.
-    first = Reading(series="1", time=1)
-    contents, layers = contents_of(Path(path), first), layers_of(Path(path), first)
-    counts = {"series": contents.series, "time point": contents.time_points}
+    # A reader cannot ask, so it shows the first of several series, and says so in the layer's name.
+    layers, total = layers_of(Path(path), Reading(series="1")), len(image_contents(Path(path)))
     for _, look, _ in layers:
-        look["name"] += "".join(f" ({what} 1 of {total})" for what, total in counts.items() if total > 1)
+        look["name"] += f" (series 1 of {total})" * (total > 1)
     return layers
 
 

@@ -9,11 +9,14 @@ from napari import layers
 
 from shollkit.errors import InputError
 from shollkit.image import Image
+from shollkit.study.source import Source
 from shollkit.tracing.grid import planes_of
 
 MICRONS = "µm"
 # The key under which a layer's metadata holds the Image that it shows.
 IMAGE = "shollkit image"
+# And that under which it holds the Source that it was read from, and the array as it was read.
+SOURCE, PIXELS = "shollkit source", "shollkit pixels"
 _SAMPLED_PIXELS = 250_000
 
 ImageLayer: TypeAlias = layers.Image | layers.Labels
@@ -55,6 +58,24 @@ def space_axes(layer: ImageLayer) -> int:
     return 2 if is_other or _measured_in(layer.units[-3], "s") else 3
 
 
+def time_axis(layer: ImageLayer) -> int | None:
+    """The axis, if any, whose label or unit says that it is time."""
+    others = range(layer.ndim - space_axes(layer))
+    is_time = (
+        str(layer.axis_labels[axis]).lower() in ("t", "time") or _measured_in(layer.units[axis], "s") for axis in others
+    )
+    return next((axis for axis, found in zip(others, is_time, strict=True) if found), None)
+
+
+def source_of(layer: ImageLayer) -> Source | None:
+    """The file that holds the layer's very pixels, with the pixel size if the user has set one."""
+    if SOURCE not in layer.metadata or layer.data is not layer.metadata[PIXELS]:
+        return None
+    source, size = layer.metadata[SOURCE], pixel_size_of(layer)
+    is_stated = size == tuple(float(f"{length:.12g}") for length in layer.metadata[IMAGE].pixel_size or ())
+    return source if is_stated else replace(source, reading=replace(source.reading, pixel_size=size, shrinkage=None))
+
+
 def pixel_size_of(layer: ImageLayer) -> tuple[float, ...]:
     """In µm along x, y(, z), as far as the layer states it. A scale with no unit is not a statement."""
     size = []
@@ -78,8 +99,8 @@ def calibrate(layer: layers.Layer, pixel_size: tuple[float, ...]) -> None:
     layer.units = (*layer.units[:-axes], *[MICRONS] * axes)
 
 
-def image_of(layer: ImageLayer, world_point: tuple[float, ...]) -> Image:
-    """The layer's pixels, at the time point or channel on show. Lazy arrays are not read yet."""
+def image_of(layer: ImageLayer, world_point: tuple[float, ...], frame: int | None = None) -> Image:
+    """The layer's pixels, at the channel and time point on show or at another `frame`. Lazy arrays are not read yet."""
     if not is_calibrated(layer):
         raise InputError("this image states no pixel size; type it under “Pixel size”, and press Set")
     size = pixel_size_of(layer)
@@ -90,6 +111,8 @@ def image_of(layer: ImageLayer, world_point: tuple[float, ...]) -> Image:
         return _recalibrated(original, size)
     if others := layer.ndim - space_axes(layer):
         at = np.round(layer.world_to_data(world_point)[:others]).astype(int)
+        if frame is not None and (axis := time_axis(layer)) is not None:
+            at[axis] = frame
         data = data[tuple(np.clip(at, 0, np.array(data.shape[:others]) - 1).tolist())]
     rgb = getattr(layer, "rgb", False)
     return Image(data[..., :3] if rgb else data, size, layer.name, rgb)

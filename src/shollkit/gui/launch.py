@@ -1,4 +1,4 @@
-"""napari with the five docks, as tabs in the order of the work."""
+"""napari with the docks, as tabs in the order of the work."""
 
 import gc
 from pathlib import Path
@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QTabBar, QTabWidget
 from shollkit.gui.dock import WIDTH
 from shollkit.gui.session import Session
 
-DOCKS = ("Study", "Trace", "Rings", "Review", "Results")
+DOCKS = ("Study", "Image", "Trace", "Rings", "Review", "Results")
 
 
 def open_docks(viewer: napari.Viewer) -> Session:

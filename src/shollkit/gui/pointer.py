@@ -1,9 +1,10 @@
-"""The mouse on the canvas. A drag still pans or turns the view; only a click is the tool's."""
+"""The mouse on the canvas. A click is the tool's. A drag pans or turns the view, unless the tool grabs it."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from psygnal import Signal
 from qtpy.QtWidgets import QApplication, QScrollBar
 from superqt.utils import qthrottled
 
@@ -18,6 +19,8 @@ _STILL_PIXELS = 4
 
 
 class Pointer:
+    hovered = Signal(Sight)
+
     def __init__(self, stage: Stage, guarded: Callable[[Callable[[], Any]], None], owner: Any) -> None:
         self.stage, self._guarded = stage, guarded
         self.tool = Tool(stage)
@@ -33,6 +36,7 @@ class Pointer:
         stage.changed.connect(self.let_go)
 
     def use(self, tool: Tool) -> None:
+        self._preview_soon.cancel()
         self.tool = tool
         self.let_go()
 
@@ -48,6 +52,9 @@ class Pointer:
         center = self.handle[0]() if self.handle and button == LEFT else None
         if center is not None and sight.hits(center):
             yield from self._drag(center, sight, event)
+            return
+        if button == LEFT and self.tool.grab(sight):
+            yield from self._drag_tool(sight, event)
             return
         yield
         while event.type == "mouse_move":
@@ -67,6 +74,21 @@ class Pointer:
         finally:
             camera.mouse_pan = True
 
+    def _drag_tool(self, grabbed: Sight, event: Any) -> Iterator[None]:
+        camera, tool, pressed_at, has_moved = self.stage.viewer.scene.camera, self.tool, np.array(event.pos), False
+        camera.mouse_pan = False
+        self._preview_soon.cancel()
+        try:
+            while event.type != "mouse_release":
+                yield
+                has_moved = has_moved or np.abs(event.pos - pressed_at).max() > _STILL_PIXELS
+                if has_moved:
+                    self._guarded(lambda: self._show(tool.drag(self.stage.sight(event))))
+        finally:
+            camera.mouse_pan = True
+        self.stage.preview.hide()
+        self._guarded(tool.release if has_moved else lambda: tool.click(grabbed))
+
     def _slid(self) -> None:
         """Whoever moves the slider wants to see single planes. Layers that come and go move it too, but not by hand."""
         stage, dims = self.stage, self.stage.viewer.dims
@@ -78,6 +100,8 @@ class Pointer:
             stage.changed.emit()
 
     def _moved(self, viewer: Any, event: Any) -> None:
+        if not event.is_dragging and len(self.hovered):
+            self.hovered.emit(self.stage.sight(event))
         if type(self.tool) is not Tool and not event.is_dragging:
             self._preview_soon(self.stage.sight(event))
 
@@ -86,6 +110,9 @@ class Pointer:
             segments = self.tool.preview(sight)
         except InputError:  # a click there will say what is wrong
             segments = NOTHING
+        self._show(segments)
+
+    def _show(self, segments: np.ndarray) -> None:
         if len(segments):
             self.stage.draw(self.stage.preview, segments, shapes.PICKED)
         else:

@@ -92,7 +92,7 @@ class Review:
         return self.queue.blinded(message, self.entry.row) if self.blind and self.queue and self.entry else message
 
     def show(self, position: int) -> None:
-        if self.queue is None:
+        if self.queue is None or "verdicts" in self.jobs.running:
             return
         self.position, self.file, self.problem = position, None, ""
         entry, following = self.queue.entries[position], self.queue.next_unreviewed(position)
@@ -127,18 +127,39 @@ class Review:
             document.change([ReviewedCell(new_cell((0, 0, 0), document.name), verdict, reason, edited=True)])
         else:
             raise InputError("nothing is traced in this image; trace it under Edit, or exclude it")
-        self._go(self.queue.next_unreviewed(self.position))
+        self.go_to(self.queue.next_unreviewed(self.position))
+
+    def judge_many(self, entries: list[Entry], verdict: Verdict, reason: str = "") -> None:
+        """The open files are let go meanwhile, or their next edit would store the old verdicts again."""
+        if (queue := self.queue) is None:
+            return
+
+        def resume() -> None:
+            if "verdicts" not in self.jobs.running:  # done, failed or cancelled
+                self.jobs.busy_changed.disconnect(resume)
+                self._files = {}
+                self.saved.emit()
+                self.show(self.position)
+
+        self.jobs.start(
+            "verdicts", "Saving", lambda job: queue.judge(entries, verdict, reason, job.progress), lambda _: None
+        )
+        self.jobs.abandon("cell")
+        self.file = None
+        self.stage.show(self._image_layer, Document(), self._tracing_layer)
+        self.jobs.busy_changed.connect(resume)
+        self.changed.emit()
 
     def skip(self) -> None:
         if self.queue is not None:
-            self._go((self.position + 1) % len(self.queue.entries))
+            self.go_to((self.position + 1) % len(self.queue.entries))
 
     def back(self) -> None:
         if self.queue is not None:
             last = self._visited.pop() if self._visited else None
             self.show(self.queue.entries.index(last) if last in self.queue.entries else max(self.position - 1, 0))
 
-    def _go(self, position: int | None) -> None:
+    def go_to(self, position: int | None) -> None:
         if position is not None and self.entry:
             self._visited.append(self.entry)
             self.show(position)
@@ -155,7 +176,9 @@ class Review:
             self.saved.emit()
 
         cells, is_automatic = [] if has_no_cell else work.cells, source.is_image and work.review is None
-        return OpenFile(Document(cells, source.stem, save, source.center, is_automatic=is_automatic), image, look)
+        document = Document(cells, source.stem, save, source.center, is_automatic=is_automatic)
+        document.marks = work.marks
+        return OpenFile(document, image, look)
 
     def _arrived(self, reading: Future[OpenFile]) -> None:
         if (error := reading.exception()) is not None:

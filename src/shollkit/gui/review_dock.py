@@ -7,14 +7,14 @@ from shollkit.gui.controls import Bar, Choice, Text, column, form, quietly, row,
 from shollkit.gui.dock import Dock
 from shollkit.gui.jobs import Job
 from shollkit.gui.plots import ProfilePlot, theme_of
+from shollkit.gui.review_window import ReviewWindow
 from shollkit.io.formats import kind_of
 from shollkit.measure.spheres import CenteredCell
 from shollkit.study.batch import Failed
 from shollkit.study.comparable import score_alike
 from shollkit.study.gathering import study_cells
-from shollkit.study.review_queue import ReviewQueue
+from shollkit.study.review_queue import REASONS, ReviewQueue
 
-REASONS = ("cannot be traced well", "overlaps another cell", "cut off", "weak or out of focus", "wrong kind of cell")
 _WELCOME = (
     "Check each cell's tracing, the most doubtful first. One key accepts it, one excludes it, and one lets you mend "
     "it. Everything is saved at once, so you can stop at any time."
@@ -62,6 +62,9 @@ class ReviewDock(Dock):
             "Finish and analyse", "End the review, and run the study.", self.session.start_run, main=True
         )
 
+        self.all_cells = self.button("All cells…", "A gallery and a list, to judge many at once.", self._show_all)
+        self.overview: ReviewWindow | None = None
+
         self._start_page = column(self.welcome, self.begin)
         self._cell_page = column(
             self.title,
@@ -72,7 +75,7 @@ class ReviewDock(Dock):
             row(self.back, self.skip, self.peek),
             self.done,
             self.tally,
-            row(self.stop, self.finish),
+            row(self.all_cells, self.stop, self.finish),
             stretch=self.plot,
         )
         pages = column(self._start_page, self._cell_page, stretch=self._cell_page)
@@ -92,6 +95,11 @@ class ReviewDock(Dock):
 
         self.session.jobs.start("study", "Getting the cells ready", work, self.review.start)
 
+    def _show_all(self) -> None:
+        self.overview = self.overview or ReviewWindow(self)
+        self.overview.refresh()
+        self.overview.show()
+
     def _exclude(self) -> None:
         if not (reason := self.reason.native.currentText().strip()):
             raise InputError("give a reason for excluding the cell")
@@ -108,6 +116,9 @@ class ReviewDock(Dock):
         self._start_page.setVisible(queue is None)
         self._cell_page.setVisible(queue is not None)
         self.accept.enabled = self.exclude.enabled = self.edit.enabled = review.file is not None
+        if self.overview is not None and self.overview.isVisible():
+            self.overview.refresh()
+            self.overview.setVisible(queue is not None)
         if queue is None or entry is None:
             return
         self.title.setText(f"Cell {review.position + 1:,} of {len(queue.entries):,}")

@@ -9,17 +9,14 @@ from napari import Viewer
 from qtpy.QtWidgets import QApplication
 
 from shollkit.errors import InputError
-from shollkit.gui import shapes
 from shollkit.gui.controls import Choice, Text, form, number, quietly, row, tick
 from shollkit.gui.dock import Dock
 from shollkit.gui.plots import ProfilePlot, theme_of
+from shollkit.gui.ring_overlay import RingOverlay
 from shollkit.measure.spheres import CenteredCell
 from shollkit.phrases import counted
 from shollkit.settings.rings import NEURITE_TYPES, Rings
 from shollkit.tracing import edits
-
-# More than this cannot be told apart on a screen. All are still counted, and a picked ring is always drawn whole.
-_MOST_RINGS_DRAWN, _MOST_SPHERES_DRAWN, _MOST_CROSSINGS_DRAWN = 60, 4, 4000
 
 
 class RingsDock(Dock):
@@ -32,6 +29,7 @@ class RingsDock(Dock):
         self._rings = self.session.rings()
         self._is_exploring = False  # the rings on show are the user's, and no longer the study's
         self._arbor = None
+        self.overlay = RingOverlay(self.stage)
 
         self.step = number(Rings.describe("step"), 1)
         self.step.min = 0.01
@@ -87,7 +85,6 @@ class RingsDock(Dock):
             self._recount()
         else:
             self._clear()
-            self.stage.recolor()
 
     def _cell_changed(self) -> None:
         cell = self.stage.document.cell
@@ -146,44 +143,10 @@ class RingsDock(Dock):
             return
         self.counts = self.counted.count(self.radii)
         self.picked = self.picked if self.picked in self.radii else None
-        self._draw_rings(self.counted)
-        self._draw_crossings(self.counted)
-        self._color_branches(self.counted)
+        self.overlay.show(self.counted, self.radii, self.counts, self.picked)
         cut = self.counted.cut_radius()
         self.plot.show_profile(self.radii, self.counts, self.picked, cut, refit)
         self._describe(cut)
-
-    def _draw_rings(self, cell: CenteredCell) -> None:
-        spheres = self.viewer.dims.ndisplay == 3 and self.stage.is_deep and not self._rings.project
-        drawn = self.radii[:: len(self.radii) // _MOST_RINGS_DRAWN + 1]
-        rings = shapes.circles(cell.center, drawn).reshape(-1, 2, 3)
-        if spheres:
-            whole = drawn[:: -(len(drawn) // _MOST_SPHERES_DRAWN + 1)]
-            rings = np.concatenate([rings, shapes.circles(cell.center, whole, spheres).reshape(-1, 2, 3)])
-        picked = shapes.circles(cell.center, [self.picked] if self.picked else [], spheres).reshape(-1, 2, 3)
-        arms = 7 / self.viewer.scene.camera.zoom * np.eye(3)[: 2 + spheres]
-        bright = np.concatenate([picked, np.stack([cell.center - arms, cell.center + arms], axis=1)])
-        colors = np.repeat([shapes.RING, shapes.PICKED], [len(rings), len(bright)], axis=0)
-        self.stage.draw(self.stage.rings, np.concatenate([rings, bright]), colors)
-
-    def _draw_crossings(self, cell: CenteredCell) -> None:
-        if self.picked:
-            points, size = cell.crossings(np.array([self.picked])).xyz, 10
-            colors = np.tile(shapes.PICKED, (len(points), 1))
-        else:
-            every = int(self.counts.sum()) // _MOST_CROSSINGS_DRAWN + 1
-            found = cell.crossings(self.radii[::every])
-            points, colors, size = found.xyz, shapes.count_colors(self.counts)[::every][found.ring], 6
-        self.stage.mark(points, colors, size)
-
-    def _color_branches(self, cell: CenteredCell) -> None:
-        """Each edge takes the colour of the nearest ring's count. What is not counted is grey."""
-        palette = np.vstack([shapes.count_colors(self.counts), shapes.LEFT_OUT])
-        entry = np.full(len(cell.arbor), len(self.radii))
-        if len(self.radii):
-            ring = np.rint((np.sqrt(cell.distance2[cell.child]) - self.radii[0]) / self._rings.spacing).astype(int)
-            entry[cell.child] = np.where((ring < -1) | (ring > len(self.radii)), -1, ring.clip(0, len(self.radii) - 1))
-        self.stage.recolor(palette.take(entry[cell.arbor.edges], axis=0))
 
     def _describe(self, cut: float) -> None:
         if self.picked:
@@ -209,8 +172,7 @@ class RingsDock(Dock):
 
     def _clear(self, why: str = "") -> None:
         self.counted, self.radii, self.counts = None, np.empty(0), np.empty(0, int)
-        self.stage.rings.hide()
-        self.stage.crossings.hide()
+        self.overlay.hide()
         self.plot.show_cell(None)
         self.reading.setText(why)
         self.hint.say("")

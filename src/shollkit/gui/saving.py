@@ -21,6 +21,8 @@ def ask_for_file(parent: QWidget, title: str, name: str, kinds: dict[str, str]) 
     return path
 
 
-def unused_path(parent: Path, name: str) -> Path:
+def unused_path(parent: Path, name: str, suffix: str = "") -> Path:
     """`name` inside `parent`, with a number after it if that is taken."""
-    return next(path for n in count(1) if not (path := parent / (f"{name} {n}" if n > 1 else name)).exists())
+    return next(
+        path for n in count(1) if not (path := parent / (f"{name} {n}{suffix}" if n > 1 else name + suffix)).exists()
+    )

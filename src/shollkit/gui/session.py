@@ -79,7 +79,9 @@ class Session(QObject):
         rings = self.settings.rings
         if isinstance(rings.step, str) and self.review.queue is not None:
             return replace(rings, step=self.review.queue.study.settings.rings.step).fitted([])
-        return rings.fitted(CenteredCell(arbor, Rings()).reach for arbor in self.stage.document.arbors)
+        return rings.fitted(
+            CenteredCell(arbor, Rings()).reach for frame in self.stage.document.movie for arbor in frame.arbors
+        )
 
     def guarded(self, action: Callable[[], Any]) -> None:
         """Do it, and show whatever goes wrong as a plain notification."""
@@ -115,6 +117,8 @@ class Session(QObject):
             self.go("Results").open_table(path)
         else:
             self.review.stop()
+            if any(self._is_in_front(name) for name in ("Study", "Results")) and self.study is None:
+                self.go("Image")
             # Images first, so that the tracings land on them.
             self._open_files(sorted(paths, key=lambda path: kind_of(path) != "image"), Reading())
 
@@ -124,14 +128,16 @@ class Session(QObject):
                 prepare(path)
             return EditableStudy(open_archive(path, job.progress) if path.suffix.lower() == ".zip" else path)
 
-        def done(study: EditableStudy) -> None:
-            self.review.stop()
-            self.study, self.unsaved.study_is_edited = study, False
-            self.show_results(None, None)
-            self.study_changed.emit()
-            self.go("Study")
+        self.unsaved.before_leaving_study(
+            lambda: self.jobs.start("study", "Looking through the folder", work, self.take_study)
+        )
 
-        self.unsaved.before_leaving_study(lambda: self.jobs.start("study", "Looking through the folder", work, done))
+    def take_study(self, study: EditableStudy) -> None:
+        self.review.stop()
+        self.study, self.unsaved.study_is_edited = study, False
+        self.show_results(None, None)
+        self.study_changed.emit()
+        self.go("Study")
 
     def change_settings(self, settings: Settings) -> None:
         if self.study:
@@ -202,10 +208,12 @@ class Session(QObject):
 
         self.jobs.start("file", "Opening the file", lambda _: layers_of(path, reading), done, ask)
 
+    def _is_in_front(self, name: str) -> bool:
+        return bool(getattr(self.viewer.window.dock_widgets.get(f"{name} (shollkit)"), "in_front", False))
+
     def _is_one_stack(self, folder: Path) -> bool:
         """A folder of pictures holds a stack's slices, unless it looks like a study or the user is setting one up."""
-        study_dock = self.viewer.window.dock_widgets.get("Study (shollkit)")
-        if kind_of(folder) != "image" or getattr(study_dock, "in_front", False):
+        if kind_of(folder) != "image" or self._is_in_front("Study"):
             return False
         has_images_below = any(path.name.lower().endswith(IMAGE_SUFFIXES) for path in folder.glob("*/**/*"))
         return not has_images_below and not (folder / SHEET_NAME).exists()

@@ -6,13 +6,14 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_rgba, to_rgba_array
 
-from shollkit.arbor import APICAL, SOMA, Arbor
+from shollkit.arbor import SOMA, Arbor
 from shollkit.gui.document import Document
 from shollkit.gui.image_layers import Placement
 
 # From Okabe and Ito's palette, which colour-blind readers tell apart. By SWC type: none, soma, axon, basal, apical.
 TYPE_COLORS = to_rgba_array(["#D55E00", "#009E73", "#56B4E9", "#009E73", "#CC79A7"])
-NEIGHBOUR, LEFT_OUT = to_rgba("#0072B2"), to_rgba("#8c8c8c")
+# Neighbours take turns, so that it shows where one ends and the next begins.
+NEIGHBOURS, LEFT_OUT = to_rgba_array(["#E69F00", "#3D8BFF", "#F0E442", "#B388FF"]), to_rgba("#8c8c8c")
 RING, PICKED = to_rgba("#56B4E9", 0.55), to_rgba("#00E5FF")
 _COUNT_COLORS = colormaps["plasma"](np.linspace(0.2, 0.9, 64))  # without the ends, which vanish on black or white
 _CORNERS = 96
@@ -55,11 +56,12 @@ def document_colors(document: Document, current_edges: np.ndarray | None = None)
     parts = [np.empty((0, 4))]
     for index, cell in enumerate(document.cells):
         arbor, is_current = cell.arbor, index == document.current
-        color = LEFT_OUT if cell.verdict == "excluded" else TYPE_COLORS[SOMA] if is_current else NEIGHBOUR
+        own = TYPE_COLORS[SOMA] if is_current else NEIGHBOURS[index % len(NEIGHBOURS)]
+        color = LEFT_OUT if cell.verdict == "excluded" else own
         if is_current and current_edges is not None:
             parts.append(current_edges)
         elif is_current and cell.verdict != "excluded":
-            parts.append(TYPE_COLORS[np.where((arbor.edge_kind > APICAL) | (arbor.edge_kind < 0), 0, arbor.edge_kind)])
+            parts.append(TYPE_COLORS[arbor.edge_neurite])
         else:
             parts.append(np.tile(color, (len(arbor.edges), 1)))
         parts.append(np.tile(color, (_CORNERS * (arbor.kind == SOMA).any(), 1)))

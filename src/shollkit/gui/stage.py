@@ -38,6 +38,7 @@ class Stage:
         self.tracing, self.preview = Lines(viewer, "tracing", 1.8), Lines(viewer, "preview", 3.5)
         self.rings, self.crossings = Lines(viewer, "rings", 1.5), Marks(viewer, "crossings", 6)
         self._image_under: WeakKeyDictionary[layers.Layer, ImageLayer] = WeakKeyDictionary()
+        self.rings_drawn_by: object = None
         self._adopted: WeakSet[layers.Layer] = WeakSet()
         self.is_rearranging = self._was_calibrated = self._y_up = False
         self.document.changed.connect(self.redraw)
@@ -46,6 +47,7 @@ class Stage:
         viewer.layers.selection.events.active.connect(self._layer_selected)
         self._zoomed = qdebounced(self.fit_widths, timeout=80, parent=owner)
         viewer.scene.camera.events.zoom.connect(self._zoom_changed)
+        viewer.dims.events.point.connect(self._slid)
         for layer in list(viewer.layers):
             self.adopt(layer)
 
@@ -72,6 +74,31 @@ class Stage:
             raise InputError("there is no image to trace; drop one on the window, or choose it under “Image”")
         return image_layers.image_of(self.image_layer, self.viewer.dims.point)
 
+    @property
+    def can_trace(self) -> bool:
+        return self.image_layer is not None and image_layers.is_calibrated(self.image_layer)
+
+    @property
+    def frame_count(self) -> int:
+        """The number of time points; 1 for a still image."""
+        axis = None if self.image_layer is None else image_layers.time_axis(self.image_layer)
+        return 1 if axis is None or self.image_layer is None else int(self.image_layer.level_shapes[0][axis])
+
+    @property
+    def frame_index(self) -> int:
+        if (layer := self.image_layer) is None or (axis := image_layers.time_axis(layer)) is None:
+            return 0
+        return int(np.clip(round(layer.world_to_data(self.viewer.dims.point)[axis]), 0, self.frame_count - 1))
+
+    def frame_images(self) -> list[Image]:
+        if self.image_layer is None or self.frame_count == 1:
+            return [self.image()]
+        return [image_layers.image_of(self.image_layer, self.viewer.dims.point, at) for at in range(self.frame_count)]
+
+    def go_to_frame(self, index: int) -> None:
+        if (layer := self.image_layer) is not None and (axis := image_layers.time_axis(layer)) is not None:
+            self.viewer.dims.set_point(axis - layer.ndim, layer.translate[axis] + index * layer.scale[axis])
+
     def frame(self) -> Frame | None:
         return None if self.image_layer is None else frame_of(self.image())
 
@@ -82,7 +109,7 @@ class Stage:
         self.document = document
         document.changed.connect(self.redraw)
         self.tracing.adopt(tracing_layer)
-        self.tracing.name = "tracing" if document.save else f"{document.name} tracing"
+        self.tracing.name = "tracing" if document.save else f"{document.stem} tracing"
         self.preview.hide()
         self.redraw()
 
@@ -111,6 +138,9 @@ class Stage:
             self.show(layer, self.document, self.tracing.layer)
         else:
             self.show(layer, Document(name="cell" if layer is None else layer.name), None)
+        if layer is not None and len(self.document.movie) == 1 < self.frame_count:
+            self.document.as_movie(self.frame_count, self.frame_index)
+        self._slid()
 
     def calibrate(self, pixel_size: tuple[float, ...]) -> None:
         """Correct the image's pixel size. What lies on it stretches with it."""
@@ -209,6 +239,16 @@ class Stage:
         for lines in (self.tracing, self.rings, self.crossings, self.preview):
             lines.fit_width()
 
+    def _slid(self) -> None:
+        """In a time-lapse each frame has its own cells. The one that was being looked at stays so."""
+        old = self.document
+        if len(old.movie) == self.frame_count > 1 and (new := old.movie[self.frame_index]) is not old:
+            if old.cell is not None and new.cells:
+                new.current = int(
+                    np.argmin([np.linalg.norm(cell.center - old.cell.arbor.center) for cell in new.arbors])
+                )
+            self.show(self.image_layer, new, self.tracing.layer)
+
     def _zoom_changed(self) -> None:
         self._zoomed()
 
@@ -237,7 +277,9 @@ class Stage:
         field, shown = [image_layer, *companions(image_layer, self.viewer.layers)], (self.document, self.tracing.layer)
         lying = {layer.metadata[DOCUMENT]: layer for layer, under in self._image_under.items() if under in field}
         for document, layer in (lying | dict([shown])).items():
-            document.rescale(following(self.image(), before, self._was_calibrated, document.arbors))
+            follow = following(self.image(), before, self._was_calibrated, document.arbors)
+            for frame in document.movie:
+                frame.rescale(follow)
             if layer is not None and layer is not self.tracing.layer:
                 placement = image_layers.placement_of(image_layer)
                 layer.scale = placement.scale[-layer.ndim :]

@@ -31,6 +31,17 @@ class Tool:
         if (spot := self._spot(sight)) and spot.cell != self.stage.document.current:
             self.stage.document.select(spot.cell)
 
+    def grab(self, sight: Sight) -> bool:
+        """Whether a drag from here is the tool's. Otherwise it moves the view."""
+        return False
+
+    def drag(self, sight: Sight) -> np.ndarray:
+        """What to show meanwhile."""
+        return NOTHING
+
+    def release(self) -> None:
+        """The drag has ended."""
+
     def _spot(self, sight: Sight) -> Spot | None:
         return clicked_spot(self.stage.document.arbors, sight)
 
@@ -53,9 +64,10 @@ class Tool:
 
     def _edit(self, changes: dict[int, Arbor | None]) -> None:
         document = self.stage.document
-        if document.save and len(document.cells) == 1 and changes == {0: None}:
-            raise InputError("this is the file's only cell; to leave it out, exclude it in the Review dock")
-        document.edit(changes)
+        if document.save and changes == dict.fromkeys(range(len(document.cells))):
+            raise InputError("that would leave the file no cell; to leave it out, exclude it in the Review dock")
+        if changes:
+            document.edit(changes)
 
 
 class AtPoint(Tool):
@@ -68,6 +80,23 @@ class AtPoint(Tool):
     def click(self, sight: Sight) -> None:
         if (point := clicked_point(self.stage.image(), sight)) is not None:
             self.act(point)
+
+
+class Ruler(Tool):
+    """Hands the distance between two clicks, in pixels, to a function."""
+
+    def __init__(self, stage: Stage, act: Callable[[float], None]) -> None:
+        super().__init__(stage)
+        self.act = act
+
+    def preview(self, sight: Sight) -> np.ndarray:
+        return NOTHING if self.held is None else np.array([[self.held.xyz, sight.level_with(self.held.xyz)]])
+
+    def click(self, sight: Sight) -> None:
+        if self.held is None:
+            self.held = Spot(0, 0, 0.0, sight.origin, 0.0)
+        elif pixels := float(np.linalg.norm((sight.across(self.held.xyz) / self.stage.placement.scale[::-1])[:2])):
+            self.act(pixels)
 
 
 class Draw(Tool):

@@ -1,28 +1,29 @@
 """The Trace dock: automatic tracing, and the tools that draw and mend a tracing."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from napari import Viewer
-from qtpy.QtWidgets import QButtonGroup, QFileDialog
+from qtpy.QtWidgets import QButtonGroup, QTabWidget
 
 from shollkit.arbor import APICAL, AXON, BASAL, UNTYPED, Arbor
 from shollkit.errors import InputError
 from shollkit.gui import image_layers, tools
-from shollkit.gui.controls import Choice, Text, column, form, number, quietly, row, tick
-from shollkit.gui.dock import Dock
+from shollkit.gui.cell_views import PathList, SideViews
+from shollkit.gui.controls import Choice, Text, quietly, row, tick
+from shollkit.gui.drag_tools import DragNode, Lasso
+from shollkit.gui.image_controls import DockOnImage
 from shollkit.gui.image_layers import ImageLayer
 from shollkit.gui.jobs import Job
 from shollkit.gui.saving import ask_for_file
 from shollkit.phrases import counted
-from shollkit.settings.reading import Reading
 from shollkit.study.review import is_on_soma
 from shollkit.tracing import edits
+from shollkit.tracing.picking import Sight
 
 # Each tool's key, and what to do with it.
 TOOLS = {
-    "Look": ("L", "Click a cell to select it. With any tool, a drag moves the view, and H hides or shows the tracing."),
+    "Look": ("L", "Click a cell to select it. A drag moves the view, and H hides or shows the tracing."),
     "Click a soma": ("S", "Click a cell body, and its cell is traced automatically."),
     "New cell": ("W", "Click a cell body to start a cell by hand. Then draw its neurites."),
     "Draw": ("D", "Click along a neurite, or just its tip: the path snaps to it. Right-click or Esc ends it."),
@@ -32,19 +33,17 @@ TOOLS = {
     "Join": ("J", "Click a loose piece or another cell, and then the place where it attaches."),
     "Re-root": ("O", "Click the place on the tracing where the cell begins. The rings are centred there."),
     "Move": ("M", "Click a branch, and then the place on another cell that it grows from."),
+    "Lasso": ("X", "Drag a loop around branches to delete them, with all that lies beyond them."),
+    "Lasso to cell": ("V", "Click a cell, and then drag a loop around other cells' branches to give them to it."),
+    "Drag": ("P", "Drag a point of the tracing, or a soma, to where it belongs."),
     "Set type": ("T", "Click a branch to give it the chosen type, or a soma to give it to the whole cell."),
 }
 _TYPES = [("axon", AXON), ("basal dendrite", BASAL), ("apical dendrite", APICAL), ("no type", UNTYPED)]
 
 
-class TraceDock(Dock):
+class TraceDock(DockOnImage):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self.image = Choice("The image or labels layer to trace. It may come from any plugin.")
-        self.image.changed.connect(self.guarded(lambda: self.stage.choose_image(self.image.value)))
-        self.size_xy = number("The width of a pixel. It is never guessed.", 0.01, at_zero="unknown", decimals=4)
-        self.size_z = number("The distance between planes.", 0.1, at_zero="z step?", decimals=3)
-        self.set_size = self.button("Set", "Give the image this pixel size.", self._calibrate)
         self.all_planes = tick(
             "Show all planes at once",
             "In the 2D view, look through the whole stack. Untick to step through its planes with the slider.",
@@ -62,7 +61,6 @@ class TraceDock(Dock):
         self.undo = self.button("Undo", "Take back the last change.", lambda: self.stage.document.undo(), "Ctrl+Z")
         self.redo = self.button("Redo", "Make the change again.", lambda: self.stage.document.redo(), "Ctrl+Shift+Z")
         self.save = self.button("Save as SWC…", "Write these cells to a file, in µm.", self._save)
-        self.open = self.button("Open…", "Open an image or a tracing. You can also drop it on the window.", self._open)
         self.settings = self.button("Settings…", "Change how the automatic tracing works.", self._settings)
         self.back = self.button(
             "Back to the review", "Your edits are saved already.", lambda: self.session.go("Review"), "Q", main=True
@@ -71,30 +69,30 @@ class TraceDock(Dock):
         self.key("Esc", self._escape)
         self.key("H", self.stage.toggle_tracing)
 
+        self.paths, self.side_views, self.views = PathList(self.stage), SideViews(self.stage), QTabWidget()
+        self.views.addTab(self.paths, "Paths")
+        self.views.addTab(self.side_views, "Side views")
+        self.views.currentChanged.connect(lambda _: self._refresh())
+        self.session.pointer.hovered.connect(self._hovered)
+
         tool = self.tools
         self.fill(
-            form(
-                {
-                    "Image": row(self.image, self.open, stretch=0),
-                    "Pixel size": row(row(self.size_xy, self.size_z), self.set_size, stretch=0),
-                }
-            ),
+            self.image_form,
             self.all_planes,
             self.summary,
             row(self.trace_all, self.settings, stretch=0),
             row(tool["Look"], tool["Click a soma"], tool["New cell"]),
-            Text("Mend by hand"),
             row(tool["Draw"], tool["Delete"], tool["Trim"]),
             row(tool["Cut"], tool["Join"], tool["Move"]),
+            row(tool["Lasso"], tool["Lasso to cell"], tool["Drag"]),
             row(tool["Re-root"], tool["Set type"], self.kind),
             row(self.undo, self.redo, self.save),
-            (spare := column(self.hint)),
+            self.hint,
+            self.views,
             self.back,
             self.rings,
-            stretch=spare,
+            stretch=self.views,
         )
-        for event in ("inserted", "removed", "renamed"):
-            self.follow(getattr(self.viewer.layers.events, event), self._list_images)
         self.follow(self.stage.changed, self._refresh)
         self.follow(self.session.review.changed, self._refresh)
         self.use("Look")
@@ -112,6 +110,9 @@ class TraceDock(Dock):
             "Join": lambda: tools.Join(stage),
             "Re-root": lambda: tools.Reroot(stage),
             "Move": lambda: tools.Move(stage),
+            "Lasso": lambda: Lasso(stage, gives=False),
+            "Lasso to cell": lambda: Lasso(stage, gives=True),
+            "Drag": lambda: DragNode(stage),
             "Set type": lambda: tools.OnBranch(stage, partial(edits.set_type, kind=self.kind.value), whole=True),
         }
         self.session.pointer.use(makers[name]())
@@ -122,6 +123,11 @@ class TraceDock(Dock):
 
     def front_changed(self) -> None:
         self.use("Look")
+        self._refresh()
+
+    def _hovered(self, sight: Sight) -> None:
+        if self.in_front and self.views.currentWidget() is self.side_views and self.viewer.dims.ndisplay == 2:
+            self.side_views.follow(sight.origin)
 
     def _make_tools(self) -> None:
         self.tools = {
@@ -167,20 +173,8 @@ class TraceDock(Dock):
 
         self.session.tracer.trace_at(soma, done)
 
-    def _calibrate(self) -> None:
-        stated = () if (layer := self.stage.image_layer) is None else image_layers.pixel_size_of(layer)
-        # The box shows one rounded size. Left as it is, it stands for the file's own x and y.
-        is_untouched = len(stated) > 1 and self.size_xy.value == round(stated[0], self.size_xy.native.decimals())
-        sizes = stated[:2] if is_untouched else (self.size_xy.value,) * 2
-        sizes += (self.size_z.value,) * self.size_z.visible
-        self.stage.calibrate(Reading(pixel_size=sizes).pixel_size or ())
-
     def _settings(self) -> None:
         self.session.edit_settings(self, ["tracing"])
-
-    def _open(self) -> None:
-        paths, _ = QFileDialog.getOpenFileNames(self, "Open images or tracings")
-        self.session.open([Path(path) for path in paths])
 
     def _save(self) -> None:
         if not self.stage.document.cells:
@@ -189,39 +183,24 @@ class TraceDock(Dock):
         if path := ask_for_file(self, "Save the tracing", name, {".swc": "SWC"}):
             self.stage.document.write(path)
 
-    def _list_images(self) -> None:
-        found = [(layer.name, layer) for layer in self.viewer.layers if isinstance(layer, ImageLayer)]
-        self.image.offer([("choose an image" if found else "none is open", None), *found], self.stage.image_layer)
-
     def _refresh(self) -> None:
         layer, document = self.stage.image_layer, self.stage.document
-        self._list_images()
-        self._show_pixel_size(layer)
+        self.refresh_image()
         quietly(self.all_planes, self.stage.all_planes)
         self.all_planes.native.setVisible(self.stage.is_deep)
         self.trace_all.enabled = layer is not None
-        needs_size = layer is not None and not image_layers.is_calibrated(layer)
-        self.emphasise(self.set_size, needs_size)
-        self.emphasise(self.trace_all, not needs_size and not document.cells)
+        self.emphasise(self.trace_all, not self.needs_pixel_size and not document.cells)
         self.emphasise(self.rings, bool(document.cells) and self.session.review.queue is None)
         self.undo.enabled, self.redo.enabled = bool(document.past), bool(document.future)
         self.save.enabled = self.rings.enabled = bool(document.cells)
         reviewing = self.session.review.queue is not None
         self.back.native.setVisible(reviewing)
         self.back.enabled = reviewing
+        self.rings.native.setVisible(not reviewing)
         self.summary.setText(self._state(layer))
-
-    def _show_pixel_size(self, layer: ImageLayer | None) -> None:
-        # A scale with no unit is offered, for the user to confirm.
-        scale = () if layer is None or (layer.scale == 1).all() else tuple(np.abs(layer.scale[::-1]))
-        size = () if layer is None else image_layers.pixel_size_of(layer) or scale
-        quietly(self.size_xy, size[0] if size else 0)
-        quietly(self.size_z, size[2] if len(size) > 2 else 0)
-        in_study = self.stage.document.save is not None
-        self.size_z.native.setVisible(
-            layer is not None and image_layers.space_axes(layer) == 3 and (self.stage.is_deep or not in_study)
-        )
-        self.size_xy.enabled = self.size_z.enabled = self.set_size.enabled = layer is not None and not in_study
+        self.views.setTabVisible(1, self.stage.is_deep and layer is not None)
+        if self.in_front and self.views.currentWidget() is self.paths:
+            self.paths.refresh()
 
     def _state(self, layer: ImageLayer | None) -> str:
         document = self.stage.document

@@ -75,13 +75,14 @@ class Unsaved(QObject):
             self._documents.append(document)
 
     def _layer_removed(self, event: Any) -> None:
-        if not self.session.stage.is_rearranging and event.value.metadata.get(DOCUMENT) in self.documents:
+        document = event.value.metadata.get(DOCUMENT)
+        if document and not self.session.stage.is_rearranging and set(document.movie) & set(self.documents):
             self._deleted.append(event.value)
             self._soon.start()  # one question for all the layers that go together
 
     def _ask_about_deleted(self) -> None:
         deleted, self._deleted = self._deleted, []
-        documents = [layer.metadata[DOCUMENT] for layer in deleted]
+        documents = [frame for layer in deleted for frame in layer.metadata[DOCUMENT].movie if frame.is_unsaved]
 
         def put_back() -> None:
             for layer in (layer for layer in deleted if layer not in self.session.viewer.layers):

@@ -16,6 +16,7 @@ from shollkit.measure.spheres import ON_SPHERE, CenteredCell, Point, ring_radii
 from shollkit.measure.tree import tree_measures
 from shollkit.settings.measures import SHELL_MEASURES, Measures
 from shollkit.settings.rings import Rings
+from shollkit.tracing.edits import within
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,28 @@ def measure_cell(
     center: Point | None = None,
     image: Image | None = None,
 ) -> CellMeasures:
-    """Measure one cell. The `image` that it was traced in is needed for intensity alone."""
+    """Measure one cell: its profile, and the size and branching of its tree.
+
+    Parameters
+    ----------
+    arbor : Arbor
+        The cell, from `read` or `trace`.
+    rings : Rings, optional
+        The step, start, end and neurites.
+    measures : Measures, optional
+        What to measure beside the intersections.
+    center : (x, y) or (x, y, z), optional
+        The centre of the rings, in µm. By default the soma's centroid.
+    image : Image, optional
+        The image that it was traced in. Only intensity needs it.
+
+    Returns
+    -------
+    CellMeasures
+        With the columns of the `profile`, and the `metrics`.
+    """
     rings, measures = rings or Rings(), measures or Measures()
+    arbor = within_largest_radius(arbor, rings, measures, center)
     cell = (PathCell if measures.distance == "path" else CenteredCell)(arbor.rooted_at_soma(), rings, center)
     unit = cell.reach / 100 if measures.scale_to_reach and cell.reach else 1.0
     first, radii = _radii(cell, unit, closing_shell=bool(measures.shells))
@@ -64,6 +85,13 @@ def measure_cell(
         cut_radius = 0.0  # the reach is unknown, so no ring lies where it should
     metrics = {name: float(value) for name, value in metrics.items()}
     return CellMeasures(profile, metrics, first, cut_radius / unit, cell.field_radius() / unit)
+
+
+def within_largest_radius(arbor: Arbor, rings: Rings, measures: Measures, center: Point | None) -> Arbor:
+    if measures.largest_radius is None:
+        return arbor
+    middle = CenteredCell(arbor, Rings(), center).center
+    return within(arbor.rooted_at_soma(), middle, measures.largest_radius, 2 if rings.project else 3)
 
 
 def _radii(cell: CenteredCell, unit: float, closing_shell: bool) -> tuple[float, np.ndarray]:

@@ -188,6 +188,11 @@ def _full_center(arbor: Arbor, center: Point | None) -> np.ndarray:
     return np.append(given, arbor.center[len(given) :])
 
 
+def needs_types(rings: Rings) -> bool:
+    """Whether the rings pick among neurites that automatic tracing cannot tell apart."""
+    return bool(rings.neurites) and not {BASAL, APICAL} <= set(rings.neurite_types())
+
+
 def _counted_nodes(arbor: Arbor, rings: Rings) -> np.ndarray:
     """Whether each node is the child of an edge that counts."""
     if not rings.neurites:

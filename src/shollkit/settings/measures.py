@@ -42,12 +42,17 @@ class Measures(Section):
     normalizer: Literal["area", "perimeter", "annulus", "volume", "surface", "shell"] = setting(
         "area", "The normaliser whose Sholl decay also gets its intercept, R² and determination ratio."
     )
+    largest_radius: float | None = setting(
+        None, "Cut each cell off at this distance from its centre, in µm, before anything is measured.", takes="UM"
+    )
+    skip_edge_cells: bool = setting(False, "Leave out the cells that reach the side of their image.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_among("shells", self.shells, SHELL_MEASURES)
         require_among("split", self.split, tuple(SPLITS))
         require_positive("the enclosing cutoff", self.enclosing_cutoff)
+        require_positive("the largest radius", self.largest_radius)
         require_between("orders", self.orders, 2, MAX_ORDERS)
         require_between("sectors", self.sectors or None, 2, MAX_SECTORS)
         require_between("polynomial_degree", self.polynomial_degree, 1, MAX_POLYNOMIAL_DEGREE)

@@ -11,28 +11,23 @@ from typing import Any
 
 import numpy as np
 
-from shollkit.arbor import APICAL, AXON, BASAL, Arbor
-from shollkit.errors import InputError
 from shollkit.image import Image
 from shollkit.io.formats import source_files
 from shollkit.io.reconstructions import parse_swc
 from shollkit.io.study_files import REVIEW_FOLDER
 from shollkit.io.swc import swc_text
 from shollkit.io.written import digest_of
-from shollkit.measure.cell import CellMeasures, measure_cell
-from shollkit.measure.landmarks import Landmarks, landmarks_of
-from shollkit.measure.spheres import CenteredCell
+from shollkit.measure.cell import CellMeasures
+from shollkit.measure.landmarks import Landmarks
 from shollkit.report.record import Backdrop
-from shollkit.settings.measures import Measures
-from shollkit.settings.rings import Rings
 from shollkit.settings.study import Settings
 from shollkit.study.cache import Cache
-from shollkit.study.review import Review, ReviewedCell, Verdict, load_review, rings_center, save_review
+from shollkit.study.cell_scores import ScoredCell, Scorer, measures_of
+from shollkit.study.mark_files import load_marks
+from shollkit.study.marks import REGION, Marks
+from shollkit.study.review import Review, ReviewedCell, load_review, save_review
 from shollkit.study.review_files import ReviewFiles
 from shollkit.study.source import ALL_DENDRITES, Source, require_inside
-
-_STRAY = "a point with no neurites; accept it in review to count it as a cell"
-_COUNT_ON_TRACINGS = "set the masks' count back to tracing"
 
 
 @dataclass(frozen=True)
@@ -44,23 +39,6 @@ class FileTask:
     reviews: ReviewFiles
     cache: Cache
     confined_to: Path | None = None
-
-
-@dataclass(frozen=True)
-class ScoredCell:
-    name: str
-    verdict: Verdict
-    reason: str  # why it is excluded
-    edited: bool
-    quality: float | None
-    flags: tuple[str, ...]
-    snr: float | None
-    has_axon: bool  # as counted
-    is_3d: bool  # as counted: a flattened cell is not
-    center: tuple[float, ...]
-    measures: CellMeasures | None  # None for a cell that is excluded or left out
-    landmarks: Landmarks
-    left_out: str = ""  # why it is not counted, though nobody excluded it
 
 
 @dataclass(frozen=True)
@@ -93,12 +71,20 @@ class FileWork:
     def score(self) -> ScoredFile:
         reviews = [(path.name, digest_of(path)) for path in self._documents]
         settings = self.settings
-        tracing = settings.tracing if self.source.is_image else None
-        key = self._key("measures", reviews, tracing, settings.rings, self._measures, settings.masks)
+        tracing = self._tracings_key if self.source.is_image else None
+        key = self._key("measures", reviews, tracing, settings.rings, measures_of(settings), settings.masks)
         entry = self.cache.get(key, self._measure)
         keys = (key, self._tracings_key, self._image_key) if self.source.is_image else (key,)
         cells = [_from_json(cell) for cell in entry["cells"]]
+        if self.marks.regions:
+            cells = list(map(self._in_region, cells))
         return ScoredFile(self.digest, cells, entry["notes"], self.traced_now, keys, tuple(entry["reviews"]))
+
+    @cached_property
+    def marks(self) -> Marks:
+        if not self.source.is_image:
+            return Marks()
+        return load_marks(self.task.reviews.study_folder, self.source, self.digest, self.task.confined_to)
 
     @cached_property
     def review(self) -> Review | None:
@@ -144,7 +130,7 @@ class FileWork:
 
     @property
     def _tracings_key(self) -> str:
-        return self._key("tracings", self.settings.tracing)
+        return self._key("tracings", self.settings.tracing, replace(self.marks, regions={}))
 
     @property
     def _image_key(self) -> str:
@@ -172,17 +158,16 @@ class FileWork:
 
         return self.cache.get(self._image_key, look)
 
-    @property
-    def _measures(self) -> Measures:
-        return self.settings.measures.providing(self.settings.statistics.response)
-
     def _trace(self) -> list[dict[str, Any]]:
         self.traced_now = True
-        arbors = self.source.cells(self.settings.tracing, self._image)
+        arbors = self.source.cells(self.settings.tracing, self._image, self.marks)
         return [{"name": arbor.name, "swc": swc_text(arbor), "notes": arbor.notes} for arbor in arbors]
 
     def _measure(self) -> dict[str, Any]:
-        cells = [self._scored(cell) for cell in self.cells]
+        scorer = Scorer(
+            self.cells, self.settings, self.source.center, (lambda: self._image) if self.source.is_image else None
+        )
+        cells = list(map(scorer.score, self.cells))
         notes = [note for cell in self.cells for note in cell.arbor.notes]
         if self.source.is_image:
             notes += self._image_facts["notes"]
@@ -191,52 +176,11 @@ class FileWork:
         reviews = [path.name for path in self.review.applied] if self.review else []
         return {"cells": cells, "notes": list(dict.fromkeys(notes)), "reviews": reviews}
 
-    def _scored(self, cell: ReviewedCell) -> ScoredCell:
-        arbor, snr = cell.arbor, cell.arbor.found.get("snr")
-        center, rings = rings_center(self.cells, self.source.center), self.settings.rings
-        counted = arbor.ends_edge if cell.verdict == "excluded" else CenteredCell(arbor, rings).counted
-        left_out = _STRAY if cell.is_stray else "" if counted.any() else _untraced(arbor, rings)
-        is_counted = cell.verdict != "excluded" and not left_out
-        depths = np.append(arbor.xyz[counted, 2], arbor.xyz[arbor.parent[counted], 2])
-        has_depth = len(arbor.frame.pixels) == 3 if arbor.frame else bool(len(depths) and np.ptp(depths))
-        return ScoredCell(
-            name=arbor.name,
-            verdict=cell.verdict,
-            reason=cell.reason,
-            edited=cell.edited,
-            quality=arbor.quality,
-            flags=arbor.flags,
-            snr=None if snr is None else float(snr),
-            has_axon=bool((arbor.edge_neurite[counted[arbor.edges]] == AXON).any()),
-            is_3d=has_depth and not rings.project,
-            center=(*(center or ()), *arbor.center[len(center or ()) :]),
-            measures=self._measured(cell, center) if is_counted else None,
-            landmarks=landmarks_of(arbor),
-            left_out=left_out,
-        )
-
-    def _measured(self, cell: ReviewedCell, center: tuple[float, ...] | None) -> CellMeasures:
-        rings, measures, is_image = self.settings.rings, self._measures, self.source.is_image
-        image = self._image if is_image and "intensity" in measures.shells else None
-        measured = measure_cell(cell.arbor, rings, measures, center, image)
-        if (like := self.settings.masks.count) == "tracing":
-            return measured
-        if not is_image:
-            raise InputError(f"only a mask can be counted on its pixels; {_COUNT_ON_TRACINGS}")
-        if len(measured.profile) > 2 or measures.distance != "straight" or measures.scale_to_reach:
-            raise InputError(f"counting on pixels gives plain intersections only; {_COUNT_ON_TRACINGS}")
-        from shollkit.measure.mask_pixels import cell_mask_profile
-
-        radii, counts = cell_mask_profile(self._image, [other.arbor for other in self.cells], center, rings, like)
-        return replace(measured, profile={"radius": radii, "intersections": counts})
-
-
-def _untraced(arbor: Arbor, rings: Rings) -> str:
-    """Why a cell with nothing to count is no zero. It may truly lack an apical dendrite, or any neurite at all."""
-    types = set(rings.neurite_types())
-    if not len(arbor.edges) or not (types == {AXON} or types >= {BASAL, APICAL}):
-        return ""
-    return "its axon is not traced" if types == {AXON} else "all of it is marked as axon, and axons are left out"
+    def _in_region(self, cell: ScoredCell) -> ScoredCell:
+        region = self.marks.region_of(cell.landmarks.soma, self._pixel_size())
+        if region or not cell.measures or REGION not in self.settings.design.columns:
+            return replace(cell, region=region)
+        return replace(cell, region=region, measures=None, left_out="its soma lies in no named region")
 
 
 def _from_json(cell: dict[str, Any]) -> ScoredCell:

@@ -1,6 +1,6 @@
 """The scored files of a study, joined to the sample sheet as the tables that the statistics take."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +13,11 @@ from shollkit.io.study_files import SHEET_NAME
 from shollkit.measure.cell import CellMeasures
 from shollkit.measure.spheres import ON_SPHERE, ring_radii
 from shollkit.study.batch import Failed
-from shollkit.study.file_work import ScoredCell, ScoredFile
+from shollkit.study.cell_scores import ScoredCell
+from shollkit.study.file_work import ScoredFile
+from shollkit.study.marks import REGION
 from shollkit.study.study import Study
+from shollkit.study.time_lapse import track_names
 
 MAX_PROFILE_ROWS = 50_000_000
 
@@ -37,19 +40,39 @@ def study_cells(study: Study, outcomes: list[ScoredFile | Failed | None]) -> lis
         (row, cell) for row, outcome in enumerate(outcomes) if isinstance(outcome, ScoredFile) for cell in outcome.cells
     ]
     sheet = study.sheet
-    columns = [column for name in study.settings.design.animal for column in matching_columns(sheet.columns, name)[:1]]
+    # A cell that was measured again keeps its label, so the occasion is part of what tells cells apart.
+    design, tracked = study.settings.design, _names_through_time(study, outcomes)
+    columns = [
+        column for name in (*design.animal, *design.repeated) for column in matching_columns(sheet.columns, name)[:1]
+    ]
     animals = list(map(tuple, sheet[columns].to_numpy()))
     given = sheet["cell"].fillna("").tolist() if "cell" in sheet else [""] * len(sheet)
 
     def candidates(row: int, cell: ScoredCell) -> tuple[str, str, str]:
         file = study.sources[row].file
-        part = cell.name.removeprefix(study.sources[row].stem)  # "_2" for the second cell of a file
-        return given[row] + part if given[row] else cell.name, file + part, f"{file}{part} (row {row + 1})"
+        name = tracked.get((row, cell.name), cell.name)
+        part = name.removeprefix(study.sources[row].stem)  # "_2" for the second cell of a file
+        return given[row] + part if given[row] else name, file + part, f"{file}{part} (row {row + 1})"
 
     options = [[(animals[row], label) for label in candidates(row, cell)] for row, cell in found]
     uses = Counter(option for own in options for option in set(own))
     labels = [next(label for animal, label in own if uses[animal, label] == 1) for own in options]
     return [StudyCell(row, label, cell) for (row, cell), label in zip(found, labels, strict=True)]
+
+
+def _names_through_time(study: Study, outcomes: list[ScoredFile | Failed | None]) -> dict[tuple[int, str], str]:
+    """For the rows that are frames of one time-lapse: each cell's name in all of them, by its row and own name."""
+    movies: dict[object, dict[int, list[ScoredCell]]] = defaultdict(dict)
+    for row, (source, file) in enumerate(zip(study.sources, outcomes, strict=True)):
+        if isinstance(file, ScoredFile) and source.reading.time is not None:
+            movies[source.file, source.center, source.reading.series, source.reading.channel][row] = file.cells
+    names: dict[tuple[int, str], str] = {}
+    for frames in (frames for frames in movies.values() if len(frames) > 1):
+        rows = sorted(frames, key=lambda row: study.sources[row].reading.time or 0)
+        somata = [np.reshape([cell.landmarks.soma for cell in frames[row]], (-1, 3)) for row in rows]
+        for row, own in zip(rows, track_names(somata, study.sources[rows[0]].stem), strict=True):
+            names |= {(row, cell.name): name for cell, name in zip(frames[row], own, strict=True)}
+    return names
 
 
 def cell_tables(study: Study, cells: list[StudyCell]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -66,6 +89,9 @@ def cell_tables(study: Study, cells: list[StudyCell]) -> tuple[pd.DataFrame, pd.
         for column in clashes.intersection(matching_columns(sheet.columns, name)):
             raise InputError(f"the results have a column '{column}' of their own; rename the one in {SHEET_NAME}")
     labels = labels.rename(columns={name: f"sheet_{name}" for name in clashes})
+    if any(cell.scored.region is not None for cell in counted):
+        typed = labels.get(REGION, [""] * len(counted))
+        labels[REGION] = [cell.scored.region or label for cell, label in zip(counted, typed, strict=True)]
     labels["cell"] = [cell.label for cell in counted]
     profiles = labels.take(of_cell).reset_index(drop=True).assign(**profile)
     return profiles, pd.concat([labels, sheet["file"], facts], axis=1)

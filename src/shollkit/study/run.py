@@ -1,6 +1,6 @@
 """The main job: trace, count, test and report."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import asdict
 from pathlib import Path
 
@@ -15,14 +15,16 @@ from shollkit.stats.analysis import Analysis
 from shollkit.stats.checks import check_sheet
 from shollkit.study.batch import Failed
 from shollkit.study.cache import Cache
-from shollkit.study.comparable import require_same_depth, score_alike, scored_rows
+from shollkit.study.comparable import Outcomes, require_same_depth, score_alike, scored_rows
 from shollkit.study.copies import without_copies
 from shollkit.study.file_work import ScoredFile
 from shollkit.study.gathering import StudyCell, cell_tables, study_cells
+from shollkit.study.mark_files import MARKS_FOLDER
+from shollkit.study.marks import REGION
 from shollkit.study.outcome import Run
 from shollkit.study.pool import Pool
 from shollkit.study.review_checks import unused_reviews
-from shollkit.study.source import Source
+from shollkit.study.source import Source, require_inside
 from shollkit.study.study import Study, open_study
 from shollkit.study.table_run import run_exports
 from shollkit.study.tracings import Tracings
@@ -69,22 +71,21 @@ def run(
     out = Path(out).absolute() if out else study.results_folder
     if all(kind_of(source.path) == "table" for source in study.sources):
         return run_exports(study, out, command=_COMMAND, tables_only=tables_only, progress=progress)
-    with naming(study.folder / SHEET_NAME):
-        check_sheet(study.sheet[[reason is None for reason in study.exclusions]], study.settings.design)
+    # Regions that are drawn on the images are known only once the cells are found.
+    if REGION not in study.settings.design.columns or not (study.folder / MARKS_FOLDER).is_dir():
+        with naming(study.folder / SHEET_NAME):
+            check_sheet(study.sheet[[reason is None for reason in study.exclusions]], study.settings.design)
 
     origin = origin_of(study.folder, out, study.settings_name)
     with replacing(out, origin, inputs=[source.path for source in study.sources]) as staging:
         study, outcomes = score_alike(study, out, jobs=jobs, scheduler=scheduler, pool=pool, progress=progress)
         scored = scored_rows(outcomes)
-        failures = {
-            study.sources[row].file: outcome.reason
-            for row, outcome in enumerate(outcomes)
-            if isinstance(outcome, Failed)
-        }
+        failures = _failures(study, outcomes)
+        done = len(scored) + len(failures)
 
         def checkpoint() -> None:
             if progress:
-                progress(len(scored) + len(failures), len(scored) + len(failures))
+                progress(done, done)
 
         digests = {row: file.digest for row, file in scored.items()}
         cells = without_copies(study, study_cells(study, outcomes), digests)
@@ -112,12 +113,23 @@ def run(
     return Run(analysis, out, report, failures, traced, [*notes, *staging.notes], cells)
 
 
+def _failures(study: Study, outcomes: Outcomes) -> dict[str, str]:
+    """By file; where a file has several rows, by file and row."""
+    rows_of = Counter(source.file for source in study.sources)
+    return {
+        source.file + f" (row {row + 1})" * (rows_of[source.file] > 1): outcome.reason
+        for row, (source, outcome) in enumerate(zip(study.sources, outcomes, strict=True))
+        if isinstance(outcome, Failed)
+    }
+
+
 def _analysis(study: Study, cells: list[StudyCell], failures: dict[str, str]) -> Analysis:
     """If what is left cannot be tested, the files that failed are the likely cause, so the message lists them."""
     settings = study.settings
     try:
         if all(cell.scored.measures is None for cell in cells):
-            raise InputError("no cell is left to analyse")
+            why = next((f" ({cell.label}: {cell.exclusion})" for cell in cells if cell.scored.left_out), "")
+            raise InputError(f"no cell is left to analyse{why}")
         profiles, metrics = cell_tables(study, cells)
         return Analysis(profiles, settings.design, settings.statistics, metrics, measures=settings.measures)
     except InputError as error:
@@ -128,10 +140,12 @@ def _analysis(study: Study, cells: list[StudyCell], failures: dict[str, str]) ->
 
 
 def _input_hashes(study: Study, scored: dict[int, ScoredFile]) -> dict[str, str]:
-    """The files that were scored, the sample sheet, and the reviews that were applied."""
+    """The files that were scored, the sample sheet, the reviews that were applied, and the marks."""
     reviews = (study.folder / REVIEW_FOLDER / name for file in scored.values() for name in file.reviews)
-    own = [study.folder / SHEET_NAME, *reviews]
+    marks = sorted((study.folder / MARKS_FOLDER).glob("[!.]*.json"))
+    own = [study.folder / SHEET_NAME, *reviews, *marks]
     stored = [Source(path, path.relative_to(study.folder).as_posix()) for path in own if path.exists()]
+    require_inside(study.confined_to, *marks)
     hashes = {source.file: source.digest() for source in stored}
     return hashes | {study.sources[row].file: file.digest for row, file in scored.items()}
 

@@ -18,6 +18,7 @@ from shollkit.io.reconstructions import read
 from shollkit.io.written import digest_of
 from shollkit.settings.reading import Reading
 from shollkit.settings.tracing import Tracing
+from shollkit.study.marks import Marks, trace_marked
 
 # For whoever narrows an automatic tracing to some types of neurite.
 ALL_DENDRITES = "Automatic tracing takes every neurite for a basal dendrite, the axon too; set the types in napari."
@@ -115,21 +116,21 @@ class Source:
 
         return read_image(self.path, self.reading)
 
-    def cells(self, tracing: Tracing | None = None, image: Image | None = None) -> list[Arbor]:
+    def cells(
+        self, tracing: Tracing | None = None, image: Image | None = None, marks: Marks | None = None
+    ) -> list[Arbor]:
         """Read the reconstruction, or trace the image. Pass `image` if it has been read already."""
         with naming(self.path):
             if self.is_image:
                 image = image or self.image()
-                image.spacing()  # refuse an unknown pixel size before the tracer is loaded
-                from shollkit.tracing.automatic import trace
-
-                first, *others = trace(image, center=self.center, settings=tracing)
+                first, *others = trace_marked(image, marks or Marks(), self.center, tracing)
                 return [replace(first, notes=(*image.notes, *first.notes)), *others]
             cells = read(self.path, self.reading)
-            return cells if self.center is None else [_cell_at(cells, self.center)]
+            return cells if self.center is None else [cell_at(cells, self.center)]
 
 
-def _cell_at(cells: list[Arbor], center: tuple[float, ...]) -> Arbor:
+def cell_at(cells: list[Arbor], center: tuple[float, ...]) -> Arbor:
+    """The cell whose soma is nearest a centre, which must lie on it."""
     cell = min(cells, key=lambda cell: float(np.linalg.norm(cell.center[: len(center)] - center)))
     near = max(2 * cell.soma_radius, _NEAR_MICRONS, _NEAR_SHARE * float(np.ptp(cell.xyz, axis=0).max()))
     if (distance := cell.distance_to(center)) > near:

@@ -1,9 +1,13 @@
 """A run's tracings, for its tracings/ folder and for the report's gallery."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path, PurePosixPath
+
+import numpy as np
 
 from shollkit.io.columns import matching_columns
 from shollkit.report.record import GalleryCell, gallery_choice
@@ -41,16 +45,23 @@ class Tracings:
         design = self.study.settings.design
         group, animal = self._labels(design.factors), self._labels(design.animal)
         doubtful = [bool(cell.scored.flags or cell.exclusion) for cell in self.cells]
-        shown = [self.cells[index] for index in gallery_choice([group[cell.row] for cell in self.cells], doubtful)]
+        quality = [np.nan if cell.scored.quality is None else cell.scored.quality for cell in self.cells]
+        chosen = gallery_choice([group[cell.row] for cell in self.cells], doubtful, quality)
+        shown = [self.cells[index] for index in chosen]
         gallery = []
         for work, cells in self._by_file(shown):
             arbors, backdrop = {cell.arbor.name: cell.arbor for cell in work.cells}, work.backdrop()
             for cell in cells:
                 labels = work.source.file, group[cell.row], animal[cell.row]
-                gallery.append(
-                    GalleryCell(arbors[cell.scored.name], *labels, backdrop, cell.scored.center, cell.exclusion)
-                )
+                seen = GalleryCell(arbors[cell.scored.name], *labels, backdrop, cell.scored.center, cell.exclusion)
+                gallery.append(replace(seen, link=self._link(work.source.path), label=cell.label))
         return gallery
+
+    def _link(self, path: Path) -> str:
+        """The way from the results to an input; none to another drive."""
+        with suppress(ValueError):
+            return Path(os.path.relpath(path, self.out)).as_posix()
+        return ""
 
     def _labels(self, columns: Iterable[str]) -> list[str]:
         sheet = self.study.sheet

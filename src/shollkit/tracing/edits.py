@@ -122,6 +122,27 @@ def delete(arbor: Arbor, node: int) -> Arbor | None:
     return arbor.keeping(kept) if kept.any() else None
 
 
+def keeping_attached(arbor: Arbor, nodes: np.ndarray) -> Arbor | None:
+    """The nodes of a mask, less all that lies beyond a node outside it. None if that takes the first node."""
+    kept = sum_to_root(arbor.parent, (~nodes).astype(np.intp)) == 0
+    return arbor.keeping(kept) if kept[0] else None
+
+
+def within(arbor: Arbor, center: np.ndarray, radius: float, axes: int = 3) -> Arbor:
+    """The cell with each neurite ended where it first gets `radius` from `center`, along x and y or all three axes."""
+    offset = (arbor.xyz - center)[:, :axes]
+    outside = (np.linalg.norm(offset, axis=1) > radius) & (arbor.kind != SOMA)
+    outside[0] = False
+    passed = sum_to_root(arbor.parent, outside.astype(np.intp))
+    ends = np.flatnonzero(outside & (passed == 1) & (arbor.parent != NO_PARENT))
+    start, along = offset[arbor.parent[ends]], offset[ends] - offset[arbor.parent[ends]]
+    a, b, c = (along**2).sum(axis=1), (start * along).sum(axis=1), (start**2).sum(axis=1) - radius**2
+    share = np.clip((np.sqrt(np.maximum(b**2 - a * c, 0)) - b) / np.maximum(a, 1e-300), 0, 1)[:, None]
+    xyz, kept = arbor.xyz.copy(), passed == 0
+    xyz[ends], kept[ends] = (1 - share) * xyz[arbor.parent[ends]] + share * xyz[ends], True
+    return replace(arbor, xyz=xyz).keeping(kept)
+
+
 def cut(arbor: Arbor, node: int) -> Arbor:
     """Make a branch a loose piece. It starts at a copy of the point it grew from, so no cable is lost."""
     if arbor.parent[node] == NO_PARENT or arbor.kind[node] == SOMA:

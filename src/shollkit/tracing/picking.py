@@ -54,6 +54,19 @@ def clicked_spot(cells: Sequence[Arbor], sight: Sight) -> Spot | None:
     return spot if spot and spot.miss <= sight.reach else None
 
 
+def enclosed(points: np.ndarray, loop: Sequence[Sight]) -> np.ndarray:
+    """Whether each of (n, 3) points is visible, and appears inside the loop that these parallel sights draw."""
+    from skimage.measure import points_in_poly
+
+    first = loop[0]
+    plane = np.linalg.svd(first.direction[None])[2][1:].T  # two directions across the line of sight
+    corners, seen = np.array([sight.origin for sight in loop]) @ plane, points @ plane
+    inside = ((seen >= corners.min(axis=0)) & (seen <= corners.max(axis=0))).all(axis=1)
+    inside &= np.abs((points - first.origin) @ first.direction) <= first.depth
+    inside[inside] = points_in_poly(seen[inside], corners)
+    return inside
+
+
 def clicked_point(image: Image, sight: Sight) -> np.ndarray | None:
     """The point of the image that a click means: in a stack, the clearest one in sight. None outside the image."""
     from shollkit.tracing.path import clearest_point
