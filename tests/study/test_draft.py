@@ -241,10 +241,10 @@ def init(folder, **answers):
 
 def test_answers_add_up_from_one_draft_to_the_next(tmp_path):
     drafted(tmp_path, NAMES)
-    init(tmp_path, names=PATTERN)
+    init(tmp_path, names=PATTERN.replace("treatment", "dose"))
     init(tmp_path, animal="culture")
-    study = init(tmp_path, group="treatment")
-    assert study.settings.design == Design(group="treatment", animal="culture")
+    study = init(tmp_path, group="dose")
+    assert study.settings.design == Design(group="dose", animal="culture")
     assert study.sheet["animal"].tolist() == list("11223344")
 
 
@@ -278,3 +278,9 @@ def test_a_blind_study_gets_its_groups_only_when_it_is_run(tmp_path):
 def test_a_column_named_like_a_group_is_compared_but_no_part_becomes_the_unit():
     draft = of_names(NAMES, names=PATTERN)
     assert (draft.settings.design.group, list(blocking(draft))) == (("treatment",), ["animal"])
+
+
+def test_folders_names_may_hold_the_parts():
+    names = [f"{line}_{n}/trace.swc" for line in ("WT", "KO") for n in "123"]
+    assert (of_names(names).proposed_names, of_names(names).ready) == ("{genotype}_{part2}/*", True)
+    assert of_names(names, animal="folder", group="genotype").ready

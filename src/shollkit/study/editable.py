@@ -85,7 +85,7 @@ class EditableStudy:
 
     @property
     def later_factors(self) -> list[str]:
-        """Those that only a run fills in: from a sheet of animals that is kept apart, or the regions that were drawn."""
+        """Those that only a run fills in, from a sheet of animals that is kept apart or from drawn regions."""
         names = self.settings.design.columns if self.settings.table.labels else ()
         names += ("region",) * (self.folder / REVIEW_FOLDER / "marks").is_dir()
         return [name for name in dict.fromkeys(names) if not matching_columns(list(self.sheet), name)]

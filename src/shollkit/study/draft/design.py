@@ -60,6 +60,8 @@ def settled_design(
         table = table.assign(animal="")
     elif "animal" in table and "animal" not in design.animal and not (table["animal"] != "").any():
         table = table.drop(columns="animal")
+    if "image" in design.below and "image" not in table:  # as an earlier draft proposed
+        table = table.assign(image=_image_names(table))
     first = ["file", *(name for name in design.animal if name in table)]
     last = [name for name in table if name in SETTING_COLUMNS and name != "file"]
     order = [*first, *(name for name in table if name not in (*first, *last)), *last]
@@ -95,6 +97,11 @@ def design_questions(table: pd.DataFrame, design: Design) -> list[Question]:
     return questions
 
 
+def _image_names(table: pd.DataFrame) -> pd.Series:
+    series = (" " + table["series"]).str.rstrip() if "series" in table else ""
+    return table["file"].map(without_suffix) + series
+
+
 def with_images_as_level(
     survey: Survey, table: pd.DataFrame, settings: Settings, notes: list[str]
 ) -> tuple[pd.DataFrame, Settings]:
@@ -109,8 +116,6 @@ def with_images_as_level(
         count = survey.cell_count(file, row_reading(rows[file], settings.reading))
         if isinstance(count, int) and count > 1:
             notes.append(f'{file} holds {count} cells, so the image is a level of the design: below = "image".')
-            series = (" " + table["series"]).str.rstrip() if "series" in table else ""
             name = "field_of_view" if "image" in table else "image"
-            table = table.assign(**{name: table["file"].map(without_suffix) + series})
-            return table, replace(settings, design=replace(design, below=name))
+            return table.assign(**{name: _image_names(table)}), replace(settings, design=replace(design, below=name))
     return table, settings

@@ -27,6 +27,7 @@ from shollkit.study.survey import Survey, spread
 
 _NAMES_LOOKED_AT = 2_000
 _GROUP_NAMES = {"group", "genotype", "treatment", "condition", "drug", "diagnosis", "diet"}
+_MOST_PLAIN_GROUPS = 3
 _NO_MATCH = "its name does not match the pattern"
 
 
@@ -199,14 +200,20 @@ def _add_columns(draft: Draft, paths: list[str], pattern: NamePattern | None, la
         paths = [path.rsplit("/", depth)[0] if path.count("/") >= depth else "" for path in paths]
     columns = guessed_columns(paths, draft.notes, from_names=pattern is None)
     group = likely_group(columns)
-    if "group" in columns and matching_columns(own, "group"):
+    # Folders such as WT_1 to KO_6 are no groups: their names have parts, as files' names may.
+    parents = (path.split("/")[-2] for path in spread(paths, _NAMES_LOOKED_AT) if "/" in path)
+    in_folders = group == "group" and "animal" not in columns and columns["group"].nunique() > _MOST_PLAIN_GROUPS
+    if in_folders and (folders := proposed_pattern(list(parents))):
+        draft.proposed_names = f"{folders}/*"
+    if "group" in columns and (matching_columns(own, "group") or (draft.proposed_names or "").endswith("/*")):
         columns["folder"], group = columns.pop("group"), None
+        draft.notes[:] = [note.replace("taken for the group.", "put in the column folder.") for note in draft.notes]
     for name, column in columns.items():
         draft.table[name] = column
     lacking = [name for name in _named(draft.answers) if not matching_columns([*columns, *own], name)]
-    if pattern is None and draft.proposed_names and (lacking or not (group or labels) or (labels and not columns)):
+    if pattern is None and draft.proposed_names and (lacking or not (columns if labels else group)):
         proposal = NamePattern(draft.proposed_names)
-        split = proposal.split([path.rpartition("/")[2] for path in paths])
+        split = proposal.split(_tails(paths, proposal))
         draft.names = proposal.text
         draft.unmatched_files = draft.table["file"][~np.array(split.matched)].tolist()
         for name, entries in split.columns.items():
@@ -216,16 +223,21 @@ def _add_columns(draft: Draft, paths: list[str], pattern: NamePattern | None, la
     return group
 
 
+def _tails(paths: list[str], pattern: NamePattern) -> list[str]:
+    """As much of each path as the pattern speaks of."""
+    suffix = _suffix_in(pattern) or ""
+    return ["/".join(path.rsplit("/", pattern.depth + 1)[-pattern.depth - 1 :]) + suffix for path in paths]
+
+
 def _add_pattern(draft: Draft, paths: list[str], pattern: NamePattern, *, replacing: bool) -> None:
     for name in pattern.columns:
         if name != "pixel_size" and plain_name(name) in map(plain_name, SETTING_COLUMNS):
             raise InputError(f"{{{name}}} would be a setting of the sample sheet; give that part another name")
-    suffix = _suffix_in(pattern) or ""
     if pattern.depth and "series_name" in draft.table:  # a series lies in its file as a file does in its folder
         paths = [
             f"{path}/{name}" if name else path for path, name in zip(paths, draft.table["series_name"], strict=True)
         ]
-    tails = ["/".join(path.split("/")[-pattern.depth - 1 :]) + suffix for path in paths]
+    tails = _tails(paths, pattern)
     split = pattern.split(tails)
     if not any(split.matched):
         proposal = f'; this one fits: --names "{draft.proposed_names}"' if draft.proposed_names else ""
