@@ -57,9 +57,12 @@ def one_image(user: "User", path: Path, shape: tuple[int, ...], cells: int) -> I
     tifffile.imwrite(path, pixels, imagej=True, resolution=(1 / PIXEL_SIZE[0],) * 2, metadata=metadata)
     watch = Stopwatch(user, f"{' × '.join(map(str, pixels.shape[::-1]))} pixels")
 
-    user.tab("Trace")
+    dock = user.tab("Image")
     yield watch.work("open", partial(user.drop, path))
-    yield watch.work("trace", partial(user.key, "G"))
+    yield watch.work("trace, count and measure", partial(user.key, "G"))
+    user.tab("How")
+    yield watch.work("try a setting on the part in view", partial(user.press, dock.tuning.try_here))
+    user.tab("Trace")
     user.stage.look_at(cell.xyz)
     tip = cell.xyz[np.linalg.norm(cell.xyz - cell.center, axis=1).argmax()]
     user.stage.document.change([])
@@ -71,6 +74,7 @@ def one_image(user: "User", path: Path, shape: tuple[int, ...], cells: int) -> I
     yield watch.longest_freeze()
     assert user.stage.document.arbors[0].edge_lengths.sum() > 80
     user.key("L")
+    user.session.unsaved.forget()
     user.viewer.layers.clear()
 
 

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image
+from qtpy.QtWidgets import QWidget
 
 from scripts.user import User
 from shollkit.study.sample import copy_sample
@@ -16,9 +17,9 @@ IMAGES = Path(__file__).parents[1] / "docs" / "images"
 COLORS = 192
 
 
-def photograph(user: User, name: str, *, docks_only: bool = False) -> None:
+def photograph(user: User, name: str, *, docks_only: bool = False, window: QWidget | None = None) -> None:
     path = IMAGES / f"napari-{name}.png"
-    user.photograph(path)
+    user.photograph(path, window)
     with Image.open(path) as whole:
         left = user.window.centralWidget().geometry().right() + 8 if docks_only else 0
         picture = whole.convert("RGB").crop((left, 0, *whole.size))
@@ -31,10 +32,13 @@ def main(folder: Path) -> None:
     user.drop(folder)
     photograph(user, "study", docks_only=True)
 
-    user.tab("Trace")
+    user.tab("Image")
     user.drop(folder / "WT/mouse02/cell2.tif")
     user.key("G")
     user.wait()
+    photograph(user, "image")
+
+    user.tab("Trace")
     cell = user.stage.document.arbors[0]
     user.key("R")
     user.click(cell.xyz[np.linalg.norm(cell.xyz - cell.center, axis=1).argmax()])
@@ -54,6 +58,10 @@ def main(folder: Path) -> None:
     for _ in range(3):
         user.key("A")
     photograph(user, "review")
+    user.press(review.all_cells)
+    user.settle(3000)
+    photograph(user, "gallery", window=review.overview)
+    review.overview.close()
 
     user.press(review.finish)
     user.wait()

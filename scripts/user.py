@@ -163,9 +163,9 @@ class User:
         across, up = plot.figure.axes[0].transData.transform((x, y)) / plot.devicePixelRatioF()
         QTest.mouseClick(plot, LEFT, PLAIN, QPoint(round(across), round(plot.height() - up)))
 
-    def photograph(self, path: Path) -> None:
+    def photograph(self, path: Path, window: QWidget | None = None) -> None:
         self.settle(300)
-        self.window.grab().save(str(path))
+        (window or self.window).grab().save(str(path))
 
     def _notified(self, notification: Any) -> None:
         self.notifications.append(notification.message)
