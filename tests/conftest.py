@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -14,7 +13,7 @@ def command():
     """Run the installed command as a user does, and return the finished process."""
 
     def run(*words, cwd=None):
-        program = Path(sys.executable).with_name("shollkit")
-        return subprocess.run([program, *map(str, words)], capture_output=True, encoding="utf-8", cwd=cwd, check=False)
+        program = [sys.executable, "-P", "-m", "shollkit"]
+        return subprocess.run([*program, *map(str, words)], capture_output=True, encoding="utf-8", cwd=cwd, check=False)
 
     return run

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from shollkit.cli import options
-from shollkit.cli.run import run
+from shollkit.cli.console import progress_bar
+from shollkit.cli.run import show
 
 
 def demo(
@@ -18,7 +19,10 @@ def demo(
     The study is synthetic: images of cells from five wild-type and five knock-out mice, whose dendrites are shorter
     and fork less. Its study.toml and cells.csv are a pattern for your own.
     """
+    from shollkit.study.run import run
     from shollkit.study.sample import copy_sample
 
     copy_sample(folder)
-    run(folder, jobs=jobs)
+    with progress_bar("Scoring files") as progress:
+        done = run(folder, jobs=jobs, progress=progress)
+    show(done)

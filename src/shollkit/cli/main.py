@@ -53,11 +53,12 @@ def shollkit(
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # On Windows, output sent to a file would otherwise be in a code page that lacks some names' letters.
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # On Windows, output sent to a file would otherwise be in a code page that lacks some names' letters.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        app()
+        app(prog_name="shollkit")
     except (ShollkitError, OSError, MemoryError) as error:
         tell(f"Error: {_in_words(error)}")
         sys.exit(BAD_INPUT)
