@@ -157,7 +157,16 @@ def test_a_sheet_of_animals_is_joined_and_mismatches_are_named(tmp_path):
 
 
 def test_each_cell_is_listed_once_and_what_cannot_be_read_is_named():
-    names = ["a.czi", "a.tif", "MAX_a.tif", "a_mask.png", "images/b.tif", "traces/b.swc", "b_ShollMask.tif"]
+    names = [
+        "a.czi",
+        "a.tif",
+        "MAX_a.tif",
+        "a_mask.png",
+        "MAX_a-labelMasks.tif",
+        "images/b.tif",
+        "traces/b.swc",
+        "b_ShollMask.tif",
+    ]
     draft = of_names([*names, "c.vsi", "d.vsi", "d.tif", "RoiSet.zip", "notes.docx"])
     assert draft.table["file"].tolist() == ["a.czi", "d.tif", "traces/b.swc"]
     assert list(draft.unreadable) == ["c.vsi"]
@@ -284,3 +293,11 @@ def test_folders_names_may_hold_the_parts():
     names = [f"{line}_{n}/trace.swc" for line in ("WT", "KO") for n in "123"]
     assert (of_names(names).proposed_names, of_names(names).ready) == ("{genotype}_{part2}/*", True)
     assert of_names(names, animal="folder", group="genotype").ready
+
+
+def test_a_file_outside_the_design_s_folders_is_excluded_and_one_further_down_is_not():
+    names = [f"{animal}/c1.swc" for animal in ("WT/m1", "WT/m2", "KO/m3", "KO/m4")]
+    draft = of_names([*names, "WT/m2/redo/c2.swc", "overview.png"])
+    rows = draft.table.set_index("file")
+    assert rows.loc["WT/m2/redo/c2.swc"].tolist() == ["m2", "WT", ""]
+    assert (draft.ready, rows.loc["overview.png", "exclude"]) == (True, "it lies outside the folders of the design")

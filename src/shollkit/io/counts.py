@@ -45,13 +45,13 @@ def read_counts(path: str | Path, layout: TableLayout | None = None, **overrides
         )
         if pattern:
             _split_names(rows, pattern)
-        return _long_table(rows, layout, labels)
+        return _long_table(rows, layout, labels, is_folder=path.is_dir())
 
 
 def read_exports(folder: Path, sheet: pd.DataFrame, layout: TableLayout) -> pd.DataFrame:
     """`read_counts` for a folder whose sample sheet has been read or drafted already."""
     with naming(folder):
-        return _long_table(joined_exports(folder, sheet, layout), layout, None)
+        return _long_table(joined_exports(folder, sheet, layout), layout, None, is_folder=True)
 
 
 def _rows(path: Path, layout: TableLayout) -> Rows:
@@ -73,7 +73,7 @@ def _rows(path: Path, layout: TableLayout) -> Rows:
     return rows
 
 
-def _long_table(rows: Rows, layout: TableLayout, labels: LabelSheet | None) -> pd.DataFrame:
+def _long_table(rows: Rows, layout: TableLayout, labels: LabelSheet | None, *, is_folder: bool) -> pd.DataFrame:
     if layout.animal == (EACH_COLUMN,) and not matching_columns(list(rows.labels), EACH_COLUMN):
         _name_columns_as_animals(rows, layout, has_sheet=labels is not None)
         layout = replace(layout, animal="animal", cell=())
@@ -88,8 +88,15 @@ def _long_table(rows: Rows, layout: TableLayout, labels: LabelSheet | None) -> p
             raise InputError(joined.mismatch(labels.name))
         rows.labels, rows.notes = joined.table, rows.notes + joined.notes
         rows = _without(rows, ~joined.matched & np.array([bool(reason) for reason in _excluded(rows.labels)]))
-    if not layout.group and "animal" in rows.labels and not any(rows.labels["animal"]):
+    # Where nothing is tested, a folder's files need not all have an animal.
+    if not layout.group and "animal" in rows.labels and not (all if is_folder else any)(rows.labels["animal"]):
         rows.labels = rows.labels.drop(columns="animal")
+    for name in (*layout.group, *layout.animal) if is_folder else ():
+        for column in matching_columns(list(rows.labels), name):
+            if len(files := rows.labels["file"][(rows.labels[column] == "").to_numpy()].unique()):
+                raise InputError(
+                    f"the sample sheet gives no {column} for {listing(files)}; fill it in, or exclude them"
+                )
     table, profile, notes = labelled(rows, layout)
     if len(left_out := np.unique(profile[np.array(_excluded(table), object).astype(bool)])):
         notes.append(f"The table excludes {counted(len(left_out), 'cell')}.")

@@ -163,7 +163,9 @@ class _Finder:
         # A full path from another computer: what follows this folder's own name, else its longest known tail.
         own = self.folder.resolve().name.casefold()
         after_own = [index + 1 for index, part in enumerate(parts[:-1]) if part.casefold() == own]
-        tails = () if Path(typed).is_absolute() else range(len(parts))
+        # On Windows another computer's paths are absolute too. A server is not asked whether it has the file.
+        is_ours = Path(typed).is_absolute() and (not path.drive or (path.drive[1:] == ":" and Path(typed).exists()))
+        tails = () if is_ours else range(len(parts))
         for start in (*after_own, *tails):
             if found := self._spelt_as_on_disk(parts[start:]):
                 return found

@@ -14,9 +14,10 @@ from shollkit.io.formats import without_suffix
 from shollkit.io.label_sheet import LabelSheet
 from shollkit.io.sample_sheet import read_sheet
 from shollkit.io.study_files import RESULTS_FOLDER, SETTINGS_FILE, SHEET_NAME, list_folder
+from shollkit.settings.rings import Rings
 from shollkit.settings.study import Settings
 from shollkit.study.config import read_settings
-from shollkit.study.draft import Answers, draft_study
+from shollkit.study.draft import Answers, Question, draft_study
 from shollkit.study.draft.answers import quoted
 from shollkit.study.draft.design import design_questions, each_file_an_animal
 from shollkit.study.draft.files import unreadable_notes
@@ -120,21 +121,20 @@ def _with_sheet(folder: Path, settings: Settings, answers: Answers, confined_to:
 
 def _plain_folder(folder: Path, settings: Settings | None, answers: Answers, confined_to: Path | None) -> Study:
     require_inside(confined_to, *filter(None, [answers.labels]))
-    draft = draft_study(survey_folder(folder, confined_to), answers, settings=settings)
+    # A draft that starts from settings guesses no group.
+    start = settings or Settings(rings=Rings(step="auto"))
+    draft = draft_study(survey_folder(folder, confined_to), answers, settings=start)
     design = draft.settings.design
-    if not (answers.group or answers.within):
-        design = replace(design, group=())
-    for question in draft.questions:
-        # Where only some files are concerned, those fail and the rest are measured.
-        is_about_files = question.option in vars(answers.reading)
-        if question.blocking and (
-            len(draft.images) == 1 if is_about_files else design.is_tested or question.option == "only"
-        ):
-            raise InputError(f"{question.text}{question.way_out('shollkit run ' + quoted(folder))}")
-    guesses = draft.notes
-    return Study(
-        folder, replace(draft.settings, design=design), draft.table, (*guesses, *draft.left_out()), confined_to
-    )
+
+    def stops(question: Question) -> bool:
+        if question.option in vars(answers.reading):
+            return len(draft.images) == 1  # otherwise some files fail, and the rest are measured
+        return design.is_tested or question.option in ("only", "project")
+
+    if asked := [question for question in draft.questions if question.blocking and stops(question)]:
+        raise InputError("\n".join(question.text + question.way_out() for question in asked))
+    notes = (*draft.left_out(), *draft.notes)
+    return Study(folder, draft.settings, draft.table, notes, confined_to)
 
 
 def _completed(study: Study, init: str) -> Study:

@@ -88,21 +88,22 @@ class Question:
     choices: tuple[str, ...] = ()
     blocking: bool = True  # a run would be refused, or would fail on some files
 
-    def way_out(self, command: str) -> str:
-        """What follows the text, for someone who types commands."""
+    def way_out(self, command: str = "") -> str:
+        """What follows the text: the command to type, or with none, the option to add."""
+        verb, start = ("Type", f"\n  {command} ") if command else ("Add", "\n  ")
         flag = f"--{self.option.replace('_', '-')}"
         if self.option in ("design", "labels"):
             return "."
         if self.option not in ("animal", "group"):
             word = quoted(self.choices[0]) if len(self.choices) == 1 else _WORDS.get(self.option, "NAME")
             among = f"  (one of {', '.join(map(quoted, self.choices[:12]))})" * (len(self.choices) > 1)
-            return f". Type:\n  {command} {flag} {word}{among}".rstrip()
+            return f". {verb}:{start}{flag} {word}{among}".rstrip()
         columns = [choice for choice in self.choices if choice != "file"]
         ways = [f"{flag} COLUMN  (one of {', '.join(map(quoted, columns))})"] * bool(columns)
         ways.append(f"--names PATTERN {flag} COLUMN  (if it is a part of the files' names)")
         ways.append(f"--labels SHEET {flag} COLUMN  (if it is in a sheet with a row per animal or file)")
         ways += ["--animal file  (if every file is from an animal of its own)"] * ("file" in self.choices)
-        return ". Type one of:" + "".join(f"\n  {command} {way}" for way in ways)
+        return f". {verb} one of:" + "".join(start + way for way in ways)
 
 
 def overlaid(section: S, given: S) -> S:

@@ -13,7 +13,7 @@ from shollkit.io.formats import kind_by_name, without_suffix
 from shollkit.io.label_sheet import LabelSheet
 from shollkit.io.name_patterns import NamePattern
 from shollkit.io.sample_sheet import SETTING_COLUMNS
-from shollkit.phrases import counted, listing
+from shollkit.phrases import listing
 from shollkit.settings.rings import Rings
 from shollkit.settings.study import Settings
 from shollkit.study.draft.answers import Answers, Question
@@ -28,6 +28,7 @@ from shollkit.study.survey import Survey, spread
 _NAMES_LOOKED_AT = 2_000
 _GROUP_NAMES = {"group", "genotype", "treatment", "condition", "drug", "diagnosis", "diet"}
 _MOST_PLAIN_GROUPS = 3
+_NO_PLACE = "it lies outside the folders of the design"
 _NO_MATCH = "its name does not match the pattern"
 
 
@@ -135,8 +136,7 @@ def draft_study(
     design = with_people_as_unit(draft.settings.design, draft.table.drop(columns=list(guessed)))
     draft.table, design = settled_design(draft.table, design, answers, group, is_new=settings is None)
     draft.settings = replace(draft.settings, design=design)
-    if unmatched := set(draft.unmatched_files):
-        _exclude_unmatched(draft, unmatched, by_request=pattern is not None)
+    _exclude_unplaced(draft, has_labels=labels is not None)
     draft.questions += design_questions(draft.table, design)
     if count_cells and draft.ready and design.factors and not design.below:
         draft.table, draft.settings = with_images_as_level(survey, draft.table, draft.settings, draft.notes)
@@ -267,11 +267,15 @@ def _add_labels(draft: Draft, labels: LabelSheet) -> None:
         draft.questions.append(Question("labels", joined.mismatch(labels.name)))
 
 
-def _exclude_unmatched(draft: Draft, unmatched: set[str], *, by_request: bool) -> None:
-    """Files whose names give them no place in the design stay on the sheet, as excluded, so that none is forgotten."""
-    table = draft.table
-    needed = [name for name in draft.settings.design.columns if name in table and (table[name] != "").any()]
-    unplaced = (table[needed] == "").any(axis=1) if draft.settings.design.factors else by_request
-    if (rows := table["file"].isin(unmatched) & unplaced).any():
-        _fill(table, "exclude", np.where(rows, _NO_MATCH, ""))
-        draft.notes.append(f"{counted(rows.sum(), 'file')} that the pattern does not match will be left out.")
+def _exclude_unplaced(draft: Draft, *, has_labels: bool) -> None:
+    """Files whose names or folders give them no place in the design stay on the sheet as excluded, and in view."""
+    table, design = draft.table, draft.settings.design
+    unmatched = table["file"].isin(draft.unmatched_files)
+    rows = unmatched & bool(draft.answers.names)
+    if design.factors:
+        needed = [name for name in design.columns if name in table and (table[name] != "").any()]
+        # What a sheet lacks is for the user to fill in.
+        rows = (table[needed] == "").any(axis=1) & (rows if has_labels or draft.adds_to_sheet else True)
+    if rows.any():
+        _fill(table, "exclude", np.where(rows, np.where(unmatched, _NO_MATCH, _NO_PLACE), ""))
+        draft.notes.append(f"With no place in the design, these will be left out: {listing(table['file'][rows])}.")

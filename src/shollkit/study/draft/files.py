@@ -17,8 +17,9 @@ _MOST_TABLES_OPENED = 200  # a run passes over the rest of those that hold no co
 # Of one cell's files, the first in this order is used: a tracing, else the microscope's own file.
 _PREFERRED = (*RECONSTRUCTION_SUFFIXES, *IMAGE_SUFFIXES, *TABLE_SUFFIXES)
 _FIJI_PICTURE = re.compile(r"(?i)sholl[ _-]?(mask|profiles?|plot|log)[^/]*$")
+_PROJECTION_OF = re.compile(r"(?:max|avg|sum|std|min|med)_(.+)")
 _MADE_FROM = re.compile(
-    r"(?:max|avg|sum|std|min|med)_(?P<stack>.+)|(?P<image>.+?)[ _.-]+"
+    r"(.+?)[ _.-]+"
     r"(?:(?:label|cp_)?masks?|labels?|skel(?:etons?)?|traced?|binary|seg(?:mented)?|thresh(?:old(?:ed)?)?|overlay|cells"
     r"|outlines?|max|mip|thumb(?:nail)?|preview)"
 )
@@ -102,8 +103,10 @@ def _once_each(chosen: Chosen, kinds: dict[str, str]) -> set[tuple[str, str]]:
             used[key], spare = sorted((other, file), key=_rank)
             reasons[spare] = "another file of the same name is listed instead"
     for (folder, stem), file in used.items():
-        made = kinds[file] == "image" and _MADE_FROM.fullmatch(stem)
-        if made and (folder, without_suffix(made["stack"] or made["image"])) in used:
+        if kinds[file] != "image":
+            continue
+        origins = [made[1] for name in (_PROJECTION_OF, _MADE_FROM) if (made := name.fullmatch(stem))]
+        if any((folder, name) in used for origin in origins for name in (origin, without_suffix(origin))):
             reasons[file] = "a mask or a projection of a file that is listed"
     _drop(chosen, reasons)
     return set(used)

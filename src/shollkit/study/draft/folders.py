@@ -66,7 +66,10 @@ def _folder_levels(files: list[str], notes: list[str]) -> list[pd.Series]:
     depths = np.array([len(path) for path in paths])[codes]
     counts = np.bincount(depths)
     usual = int(np.flatnonzero(counts == counts.max())[-1])
-    if odd := [files[row] for row in np.flatnonzero(depths != usual)]:
+    # A file further down, as in WT/mouse1/redo/, still lies in its animal's folder.
+    known = {tuple(path) for path in paths if len(path) == usual}
+    paths = [path[:usual] if tuple(path[:usual]) in known else path for path in paths]
+    if odd := [files[row] for row in np.flatnonzero(np.array([len(path) != usual for path in paths])[codes])]:
         notes.append(f"{listing(odd, 3)} lie at another depth than the rest, so their folders were not read.")
     names = (np.array([path[index] if len(path) == usual else "" for path in paths], object) for index in range(usual))
     levels = (tidy_labels(pd.Series(level[codes], dtype=object)) for level in names)
