@@ -7,6 +7,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.format import Format
@@ -86,9 +87,10 @@ def _table_rows(name: str, table: pd.DataFrame) -> Iterator[Row]:
 
 def _animals_by_group(analysis: Analysis) -> dict[str, list[str]]:
     """In the same order in every group, so that an animal with cells in each keeps its subcolumn."""
-    cells = analysis.cells
-    of_group = cells["animal"].groupby(group_labels(cells, analysis.factors))
-    return {group: sorted(of_group.get_group(group).unique()) for group in analysis.groups}
+    groups, animal = group_labels(analysis.cells, analysis.factors).to_numpy(), analysis.layout.animal
+    return {
+        group: [animal.names[code] for code in np.unique(animal.codes[groups == group])] for group in analysis.groups
+    }
 
 
 def _headings(title: str, slots: list[tuple[str, str | None]]) -> Iterator[Row]:
