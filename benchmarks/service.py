@@ -18,7 +18,7 @@ from benchmarks.batch import repeating_study, stack_study
 from benchmarks.harness import Row, seconds
 from benchmarks.inputs import PROGRAM, process, write_sheet
 from benchmarks.many_files import swc_study
-from shollkit.service.jobs import Jobs
+from shollkit.service.storage.jobs import Jobs
 from shollkit.settings.service import Service
 from tests.service.server import ENDED, Client, Server
 from tests.study.studies import write_image
@@ -137,4 +137,4 @@ def _listing(server: Server, count: int) -> Iterator[Row]:
             lab.get("/api/jobs", params={"limit": JOBS_IN_A_PAGE, "offset": offset}).raise_for_status()
 
     yield Row(f"service: listing {count:,} jobs", seconds(list_all))
-    yield Row("service: the status of one of them", seconds(lambda: lab.status(job)), limit=0.1)
+    yield Row("service: the status of one of them", seconds(lambda: lab.status(job)), limit=0.05)

@@ -4,8 +4,6 @@ The server is a real `shollkit serve` on loopback with its default settings, and
 A job counts as kept only if its results hold its own study's counts.
 """
 
-import csv
-import io
 import tempfile
 import time
 from collections.abc import Iterator
@@ -15,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Row
-from tests.service.server import ENDED, Client, Server, files_of
+from tests.service.server import ENDED, Client, Server, files_of, rows_of
 from tests.study.studies import star, star_study
 
 CLIENTS = 20
@@ -51,7 +49,7 @@ def rows(scale: int) -> Iterator[Row]:
     waits = np.concatenate([waits for _, waits in outcomes])
     yield Row(f"service: {CLIENTS} clients submit {total} jobs, none lost", seconds)
     yield Row(f"service: {len(waits):,} status requests meanwhile, median", float(np.median(waits)))
-    yield Row("service: the same, 95th percentile", float(np.percentile(waits, 95)), limit=0.1)
+    yield Row("service: the same, 95th percentile", float(np.percentile(waits, 95)), limit=0.05)
     yield Row("service: the same, slowest", float(waits.max()))
 
 
@@ -69,7 +67,7 @@ def _submit_and_watch(
         return state in ENDED
 
     for mark in marks:
-        job = client.submit(study | {"WT/m0/c0.swc": star([15] * mark).encode()})
+        job = client.submit(study | {"WT/m0/c0.swc": star([15] * mark, turn=0.3).encode()})
         jobs[job] = mark
         has_ended(job)
     for job in jobs:
@@ -81,5 +79,5 @@ def _submit_and_watch(
 def _mark_of(client: Client, job: str) -> float | None:
     if client.status(job)["state"] != "done":
         return None
-    profiles = csv.DictReader(io.StringIO(client.tables(job)["profiles.csv"].decode("utf-8-sig")))
+    profiles = rows_of(client.tables(job)["profiles.csv"])
     return next(float(row["intersections"]) for row in profiles if (row["animal"], row["cell"]) == ("m0", "c0"))

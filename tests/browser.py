@@ -1,6 +1,7 @@
 """A real browser for tests. Import both fixtures: `from tests.browser import browser, tab`."""
 
 import shutil
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import pytest
@@ -18,14 +19,20 @@ class Tab:
     requests: list[str] = field(default_factory=list)
 
 
-@pytest.fixture(scope="module")
-def browser():
+@contextmanager
+def chromium():
     """The system's Chromium or Chrome, else the one from `playwright install chromium`."""
     found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
     with sync_playwright() as playwright:
         launched = playwright.chromium.launch(executable_path=next(found, None), args=QUIET)
         yield launched
         launched.close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture

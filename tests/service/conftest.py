@@ -1,7 +1,7 @@
 import pytest
 
-from shollkit.service.accounts import Accounts
-from shollkit.service.database import Database
+from shollkit.service.storage.accounts import Accounts
+from shollkit.service.storage.database import Database
 from tests.service.server import Server, files_of
 from tests.study.studies import star_study
 

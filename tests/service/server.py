@@ -1,5 +1,6 @@
 """A real `shollkit serve` on loopback, and its users."""
 
+import csv
 import io
 import json
 import subprocess
@@ -13,10 +14,12 @@ from uuid import uuid4
 import httpx
 from filelock import FileLock
 
-from shollkit.service.accounts import Accounts
-from shollkit.service.database import Database
+from shollkit.service.storage.accounts import Accounts
+from shollkit.service.storage.database import Database
 
-ENDED = ("done", "failed", "cancelled")
+TUS = {"Tus-Resumable": "1.0.0"}
+PART = TUS | {"Content-Type": "application/offset+octet-stream"}
+ENDED = ("draft", "done", "failed", "cancelled")
 
 
 def wait_for(condition, seconds=240):
@@ -46,6 +49,14 @@ def unzipped(content):
         return {name: packed.read(name) for name in packed.namelist()}
 
 
+def rows_of(table):
+    return list(csv.DictReader(io.StringIO(table.decode("utf-8-sig"))))
+
+
+def counts(profiles, animal, cell):
+    return [float(row["intersections"]) for row in rows_of(profiles) if (row["animal"], row["cell"]) == (animal, cell)]
+
+
 class Server:
     def __init__(self, folder, *options):
         self.data = folder / "data"
@@ -54,10 +65,10 @@ class Server:
         self.port = 0
         self._clients = []
 
-    def start(self):
+    def start(self, *options):
         """After a first start, on the same port, so that clients carry on."""
         program = Path(sys.executable).with_name("shollkit")
-        command = [program, "serve", "--data", self.data, "--port", str(self.port), *self._options]
+        command = [program, "serve", "--data", self.data, "--port", str(self.port), *self._options, *map(str, options)]
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True)
         self.printed = []
@@ -117,16 +128,43 @@ def slot_taken(server):
 
 
 class Client(httpx.Client):
-    def upload(self, files, **params):
-        return self.post("/api/jobs", files={"file": ("my study.zip", zipped(files))}, params=params)
+    def upload(self, files, options=None, **params):
+        return self.post("/api/jobs", files={"file": ("my study.zip", zipped(files))}, data=options, params=params)
 
-    def submit(self, files, **params):
-        response = self.upload(files, **params)
+    def submit(self, files, options=None, **params):
+        response = self.upload(files, options, **params)
         assert response.status_code == 201, response.text
         return response.json()["id"]
 
     def submit_folder(self, folder):
         return self.post("/api/jobs/from-folder", json={"folder": str(folder)})
+
+    def begin_upload(self, size):
+        """The id of a new upload that can be resumed."""
+        response = self.post("/api/uploads", headers=TUS | {"Upload-Length": str(size)}).raise_for_status()
+        return response.headers["Location"].rpartition("/")[2]
+
+    def send_part(self, upload, offset, content):
+        return self.patch(f"/api/uploads/{upload}", headers=PART | {"Upload-Offset": str(offset)}, content=content)
+
+    def offset(self, upload):
+        return int(self.head(f"/api/uploads/{upload}", headers=TUS).raise_for_status().headers["Upload-Offset"])
+
+    def add(self, job, files, **params):
+        """Add files to a job, and wait until it has taken them in."""
+        sent = [("file", (name, content)) for name, content in files.items()]
+        self.post(f"/api/jobs/{job}/files", files=sent, params=params).raise_for_status()
+        return self.wait(job)
+
+    def set_up(self, job, **setup):
+        return self.put(f"/api/jobs/{job}/setup", json=setup).raise_for_status().json()
+
+    def run(self, job, goal="run"):
+        self.post(f"/api/jobs/{job}/{goal}").raise_for_status()
+        return self.wait(job)
+
+    def cells(self, job, **params):
+        return self.get(f"/api/jobs/{job}/cells", params=params).raise_for_status().json()
 
     def status(self, job):
         return self.get(f"/api/jobs/{job}").raise_for_status().json()

@@ -5,9 +5,9 @@ import os
 import time
 
 from shollkit.errors import InputError
-from shollkit.service.database import Database
-from shollkit.service.jobs import Jobs
-from shollkit.service.task import Reporter
+from shollkit.service.storage.database import Database
+from shollkit.service.storage.jobs import Jobs
+from shollkit.service.work.progress import Reporter
 
 
 def behave(settings, job_id):

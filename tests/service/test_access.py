@@ -1,13 +1,17 @@
 """Who may ask for what, and what the server gives away."""
 
+import asyncio
+import mimetypes
 import os
-import re
 
+import httpx
 import psutil
 import pytest
 
-from shollkit.service.gate import PAGE_HEADER
-from tests.service.server import wait_for
+from shollkit.service.app import create_app
+from shollkit.service.routes.gate import PAGE_HEADER
+from shollkit.settings.service import Service
+from tests.service.server import wait_for, zipped
 
 EMPTY_STUDY = {"study.toml": b""}
 
@@ -43,19 +47,6 @@ def test_everything_under_api_needs_a_token_in_the_header(server, routes, lab):
             assert response.status_code == 401, path
 
 
-def test_another_users_job_looks_like_no_job(server, routes, lab):
-    job, other = lab.submit(EMPTY_STUDY), server.new_user()
-    before = lab.wait(job)
-    for method, path in routes:
-        if "{job_id}" in path:
-            real, made_up = (other.request(method, path.format(job_id=id)) for id in (job, "0" * 24))
-            assert (real.status_code, real.text) == (404, made_up.text), path
-    assert other.get("/api/jobs").json() == []
-    assert other.get("/api/account").json()["disk_used"] == 0
-    assert lab.status(job) == before
-    assert re.fullmatch("[0-9a-f]{24}", job)
-
-
 def test_revoking_takes_effect_at_once(server, lab):
     browser = server.client()
     browser.cookies = lab.post("/api/session").cookies
@@ -73,10 +64,52 @@ def test_a_cookie_alone_changes_nothing_and_ends_on_signing_out(server, lab):
     browser = server.client()
     browser.headers["Cookie"] = cookie.partition(";")[0]
     assert browser.upload(EMPTY_STUDY).status_code == 401
-    browser.headers[PAGE_HEADER] = "1"
+    browser.headers[PAGE_HEADER] = lab.name
     assert browser.post("/api/session").status_code == 403
     assert browser.delete("/api/session").status_code == 204
     assert browser.get("/api/jobs").status_code == 401
+
+
+def test_a_page_cannot_act_for_whoever_signed_in_after_its_user(server, lab):
+    browser, other = server.client(), server.new_user()
+    browser.cookies = other.post("/api/session").cookies
+    browser.headers[PAGE_HEADER] = lab.name
+    assert browser.upload(EMPTY_STUDY).status_code == browser.get("/api/jobs").status_code == 401
+    assert other.get("/api/jobs").json() == []
+
+
+def test_a_form_that_is_under_way_ends_with_its_session(server, lab):
+    browser = server.client()
+    browser.cookies, browser.headers[PAGE_HEADER] = lab.post("/api/session").cookies, lab.name
+    content = zipped(EMPTY_STUDY)
+
+    def signing_out_half_way():
+        yield content[:20]
+        wait_for(lambda: server.accounts.disk_used(lab.name))
+        assert browser.delete("/api/session").status_code == 204
+        yield content[20:]
+
+    assert browser.post("/api/jobs", content=signing_out_half_way()).status_code == 401
+    assert (lab.get("/api/jobs").json(), server.accounts.disk_used(lab.name)) == ([], 0)
+
+
+def test_a_person_gets_a_page_where_a_program_gets_json(server, lab):
+    html = {"Accept": "text/html"}
+    signed_out = server.client().get("/api/jobs/abc/report?run=2", headers=html)
+    assert signed_out.status_code == 303
+    assert signed_out.headers["Location"] == "../../../#next=api%2Fjobs%2Fabc%2Freport%3Frun%3D2"
+    absent = lab.get("/api/jobs/abc/report", headers=html)
+    assert (absent.status_code, "<p>You have no such job.</p>" in absent.text) == (404, True)
+
+
+def test_scripts_have_their_type_whatever_the_system_says(database):
+    """As on Windows, where another program may have registered .js as plain text."""
+    for suffix in (".js", ".css", ".svg"):
+        mimetypes.add_type("text/plain", suffix)
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(create_app(database, Service())), base_url="http://app")
+    paths = ("/page/page.js", "/page/page.css", "/page/icon.svg", "/static-offline-docs/swagger-ui-bundle.js")
+    types = [asyncio.run(client.get(path)).headers["Content-Type"].partition(";")[0] for path in paths]
+    assert types == ["text/javascript", "text/css", "image/svg+xml", "text/javascript"]
 
 
 def test_behind_tls_the_cookie_is_secure(lab):

@@ -5,11 +5,13 @@ from pathlib import Path
 import pytest
 
 from shollkit.errors import InputError
-from shollkit.service import database as database_module
-from shollkit.service.accounts import Accounts
-from shollkit.service.database import MIGRATIONS, Database
-from shollkit.service.jobs import Jobs
-from shollkit.service.views import JobStatus
+from shollkit.service.routes.views import JobStatus
+from shollkit.service.storage import database as database_module
+from shollkit.service.storage.accounts import Accounts
+from shollkit.service.storage.database import MIGRATIONS, Database
+from shollkit.service.storage.jobs import Jobs
+from shollkit.service.storage.runs import Runs
+from shollkit.service.storage.usage import usage_rows
 from shollkit.settings.service import Service
 
 
@@ -34,6 +36,9 @@ def test_the_first_releases_database_opens(first_release, database):
     listed = [JobStatus.of(job) for job in jobs.newest("north-lab", 10, 0)]
     assert [(job.name, job.state) for job in listed] == [("cortex", "queued"), ("pilot", "done")]
     assert jobs.failures(listed[1].id) == {"KO/m4/c2.tif": "it is cut short"}
+    assert [(job.runs, job.goal, job.expires) for job in listed] == [(0, "run", None), (1, "run", None)]
+    assert [run["summary"] for run in Runs(old).of_job(listed[1].id)] == [listed[1].message]
+    assert sum(row[2] for row in usage_rows(old)) == 2
     assert jobs.claim().folder == "/data/north/cortex"
 
 

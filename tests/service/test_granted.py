@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from shollkit.errors import InputError
-from shollkit.service import granted
-from shollkit.service.granted import GrantedFolder, NotGranted
+from shollkit.service.storage import granted
+from shollkit.service.storage.granted import GrantedFolder, NotGranted
 from shollkit.study.archive import fill_folder
 from shollkit.study.bounds import Bounds, TooLarge
 from tests.service.server import files_of
@@ -117,3 +117,20 @@ if os.name == "posix":  # Windows has no named pipes among files, and needs a pr
         os.mkfifo(mine.folder / "pipe.swc")
         with pytest.raises(InputError, match="not an ordinary file"):
             copied(mine)
+
+
+def test_browsing_shows_only_what_lies_under_the_roots(server, lab, tmp_path):
+    for name in ("north/pilot 10", "north/pilot 2", "north/.hidden", "south/theirs"):
+        (tmp_path / name).mkdir(parents=True)
+    (tmp_path / "north/a.swc").touch()
+    if os.name == "posix":
+        (tmp_path / "north/out").symlink_to(tmp_path / "south")
+    server.accounts.grant(lab.name, tmp_path / "north")
+
+    def browse(name):
+        return lab.get("/api/folders", params={"path": str(tmp_path / name)})
+
+    top = browse("north").json()
+    assert (list(top["folders"]), top["files"], top["parent"]) == (["pilot 2", "pilot 10"], 1, None)
+    assert browse("north/pilot 2").json()["parent"] == str(tmp_path / "north")
+    assert [browse(name).status_code for name in ("", "south", "north/../south")] == [403] * 3

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shollkit.service.accounts import Accounts
-from shollkit.service.database import Database
-from shollkit.service.jobs import Busy, Jobs
+from shollkit.service.storage.accounts import Accounts
+from shollkit.service.storage.database import Database
+from shollkit.service.storage.jobs import Busy, Jobs
 from shollkit.settings.service import Service
 from shollkit.study.bounds import TooLarge
 

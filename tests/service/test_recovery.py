@@ -82,7 +82,7 @@ def test_a_job_outlives_its_worker_its_own_process_and_the_server(study, tmp_pat
         server.start()
         assert not any("token" in line for line in server.printed)
         assert_undisturbed(server, lab, job, expected, kept)
-        assert "cells.csv" in lab.wait(behind)["message"]
+        assert "no images" in lab.wait(behind)["message"]
 
 
 def test_a_job_outlives_a_dask_worker_and_the_server(study, tmp_path):

@@ -5,9 +5,10 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from shollkit.service import runner as runner_module
-from shollkit.service.jobs import Jobs
-from shollkit.service.runner import Runner
+from shollkit.service.storage.jobs import Jobs
+from shollkit.service.storage.uploads import Uploads
+from shollkit.service.work import runner as runner_module
+from shollkit.service.work.runner import Runner
 from shollkit.settings.service import Service
 from tests.service.server import wait_for
 from tests.service.stand_in import behave
@@ -27,7 +28,7 @@ def start(database, accounts, monkeypatch, request):
             for user, behaviour in map(str.split, behaviours):
                 ids.append(jobs.create(user))
                 jobs.submit(ids[-1], behaviour)
-            runner = Runner(jobs, settings)
+            runner = Runner(jobs, Uploads(database, jobs, settings), settings)
             runner.start()
             stack.callback(runner.stop)
             return runner, jobs, ids

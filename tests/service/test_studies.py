@@ -1,9 +1,8 @@
 """Whole studies through the server."""
 
-import csv
-import io
 import json
 import os
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -12,15 +11,10 @@ from shollkit.study.archive import open_archive
 from shollkit.study.review import ReviewedCell, save_review
 from shollkit.study.run import run
 from shollkit.study.study import open_study
-from tests.service.server import files_of, slot_taken, unzipped
+from tests.service.server import counts, files_of, slot_taken, unzipped
 from tests.study.studies import star, star_study, tables
 
 NAME = 'Aβ "12 m"\r\nSet-Cookie: a=b; ../<b>'
-
-
-def counts(profiles, animal, cell):
-    rows = csv.DictReader(io.StringIO(profiles.decode("utf-8-sig")))
-    return [float(row["intersections"]) for row in rows if (row["animal"], row["cell"]) == (animal, cell)]
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +72,7 @@ def test_a_jobs_name_stays_text_in_the_headers(sent):
 def test_the_report_is_sandboxed(sent):
     report = sent.lab.get(f"/api/jobs/{sent.job}/report")
     assert "genotype" in report.text
+    assert set(re.findall(r'<a [^>]*href="(.)', report.text)) <= {"#", "h"}, "a link to a file that is not served"
     assert report.headers["content-security-policy"].startswith("sandbox; default-src 'none'")
     assert report.headers["cache-control"] == "no-store"
 
@@ -125,7 +120,8 @@ def test_a_folder_is_checked_again_when_its_job_starts(server, lab, tmp_path):
     (tmp_path / "theirs.swc").write_text(star([15]))
     folder = star_study(tmp_path / "lab")
     server.accounts.grant(lab.name, folder)
-    assert "no study.toml" in lab.submit_folder(folder / "WT").json()["detail"]
+    (folder / "empty").mkdir()
+    assert "no files" in lab.submit_folder(folder / "empty").json()["detail"]
     server.accounts.set_quota(lab.name, 1)
     assert lab.submit_folder(folder).status_code == 413
     server.accounts.set_quota(lab.name, None)

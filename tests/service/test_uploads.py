@@ -43,8 +43,12 @@ def unfinished_upload(server, user, length):
         (form("study.toml", "../escaped"), 400, "leads outside"),
         (form("study.toml", "study.toml"), 400, "twice"),
         (form("a.zip", "b.zip"), 400, "one zip at a time"),
-        (form("cell.swc"), 400, "no study.toml"),
-        (form("study.toml") | {"data": {"name": "x"}}, 400, "only files"),
+        (form("a.swc", "b.zip"), 400, "one zip at a time"),
+        (form("a/study.toml", "b/deep/study.toml"), 400, "several studies, 'a', 'b/deep'"),
+        ({"content": zipped({})}, 400, "no files"),
+        (form("a.swc") | {"data": {"gruop": "x"}}, 400, "did you mean group"),
+        (form("a.swc") | {"data": {"start": "later"}}, 400, "start is one of"),
+        (form("a.swc") | {"data": {"group": ["x"] * 201}}, 413, "200 fields"),
         ({"content": PART, "headers": FORM}, 400, "cut short"),
         ({"content": PART.replace(b"study", b"s" * 9000), "headers": FORM}, 400, "damaged"),
         ({"content": b"", "headers": {"Content-Type": "multipart/form-data"}}, 400, "boundary"),
@@ -66,7 +70,8 @@ def test_a_refusal_names_its_cause_and_leaves_nothing(server, lab, request_, sta
     ("content", "status"), [(b"{", 400), (b'{"formula": "y ~ x"}', 400), (b" " * 99_999, 413)], ids=range(3)
 )
 def test_a_folder_submission_is_small_json(lab, content, status):
-    assert lab.post("/api/jobs/from-folder", content=content).status_code == status
+    headers = {"Content-Type": "application/json"}
+    assert lab.post("/api/jobs/from-folder", content=content, headers=headers).status_code == status
 
 
 def test_an_oversized_upload_is_refused_before_it_is_sent(server, lab):

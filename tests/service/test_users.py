@@ -3,7 +3,7 @@ from typer.testing import CliRunner
 
 from shollkit.cli.users import users
 from shollkit.errors import InputError
-from shollkit.service import accounts as accounts_module
+from shollkit.service.storage import accounts as accounts_module
 from tests.service.server import files_of
 
 

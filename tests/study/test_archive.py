@@ -1,5 +1,6 @@
 import io
 import stat
+import tarfile
 import zipfile
 from pathlib import PurePosixPath, PureWindowsPath
 
@@ -134,3 +135,35 @@ def test_a_damaged_zip_unpacks_or_is_refused(tmp_path_factory, damage):
         assert set(files_of(open_archive(path)).values()) <= set(STUDY.values())
     except InputError:
         assert list(path.parent.iterdir()) == [path]
+
+
+def tarred(files, *others):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as packed:
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            packed.addfile(entry, io.BytesIO(content))
+        for entry in others:
+            packed.addfile(entry)
+    return buffer.getvalue()
+
+
+def test_a_tar_is_unpacked_like_a_zip(tmp_path):
+    files = STUDY | {"d" * 150 + "/long.swc": b"1"}
+    assert files_of(open_archive(saved(tmp_path, tarred(files)))) == files
+
+
+def test_a_bad_tar_is_refused(tmp_path):
+    link = tarfile.TarInfo("link")
+    link.type, link.linkname = tarfile.SYMTYPE, ".."
+    causes = {
+        "is a link": tarred(STUDY, link),
+        "leads outside": tarred(STUDY | {"../escaped": b""}),
+        "stops early": tarred(STUDY)[:1024],
+        "too long": tarred(STUDY | {"x" * 5000: b""}),
+    }
+    for cause, content in causes.items():
+        with pytest.raises(InputError, match=cause):
+            open_archive(saved(tmp_path, content))
+    assert [path.name for path in tmp_path.iterdir()] == ["sent.zip"]

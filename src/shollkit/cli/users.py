@@ -1,6 +1,8 @@
 """shollkit users"""
 
+import csv
 import math
+import sys
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,19 +16,19 @@ from shollkit.settings.section import require_positive
 from shollkit.settings.service import GB, Service
 
 if TYPE_CHECKING:
-    from shollkit.service.accounts import Accounts
+    from shollkit.service.storage.accounts import Accounts
 
 users = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
-    help="Manage the service's users. Changes take effect at once, even while it runs.",
+    help="Manage the service's users, and see what they use. Changes take effect at once, even while it runs.",
 )
 Name = Annotated[str, typer.Argument(help="The user: a person or a lab. Those who share a name share their jobs.")]
 
 
 def _accounts(data: Path, create: bool = False) -> "Accounts":
-    from shollkit.service.accounts import Accounts
-    from shollkit.service.database import Database
+    from shollkit.service.storage.accounts import Accounts
+    from shollkit.service.storage.database import Database
 
     return Accounts(Database(data, create=create))
 
@@ -102,6 +104,24 @@ def quotas(
         accounts.set_quota(name, None if disk_gb is None else math.ceil(min(disk_gb, GB) * GB))
     for user in [accounts.known(name)] if name else accounts.names():
         print(f"{user}: {_disk(accounts, user)}")
+
+
+@users.command()
+def usage(data: Data = Service.data) -> None:
+    """Print what each lab has used in each month, as CSV. Deleting a job does not take it off."""
+    from shollkit.service.storage.database import Database
+    from shollkit.service.storage.usage import USAGE_COLUMNS, usage_rows
+
+    csv.writer(sys.stdout, lineterminator="\n").writerows([USAGE_COLUMNS, *usage_rows(Database(data))])
+
+
+@users.command()
+def status(data: Data = Service.data) -> None:
+    """Show the queue and the disk."""
+    from shollkit.service.overview import overview
+    from shollkit.service.storage.database import Database
+
+    print(*overview(Database(data)), sep="\n")
 
 
 def _disk(accounts: "Accounts", name: str) -> str:

@@ -1,45 +1,48 @@
 """The web application: the API, its OpenAPI page, the health check and the page for people."""
 
-import errno
-import sqlite3
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from fastapi import Depends, FastAPI, Request, Response
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi import Depends, FastAPI, Response
+from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
-from starlette.requests import ClientDisconnect
 
 import shollkit
-from shollkit.errors import InputError
-from shollkit.service import account_routes, job_routes
-from shollkit.service.accounts import Accounts
-from shollkit.service.context import Parts, TheParts
-from shollkit.service.database import Database
-from shollkit.service.gate import Gate
-from shollkit.service.granted import NotGranted
-from shollkit.service.jobs import Busy, Jobs
-from shollkit.service.logs import log_exception
-from shollkit.service.runner import Runner
-from shollkit.service.views import Health
+from shollkit.service.routes import account, jobs, results, review, setup, submission
+from shollkit.service.routes.context import Parts, TheParts
+from shollkit.service.routes.gate import Gate
+from shollkit.service.routes.refusals import explain_refusals
+from shollkit.service.routes.resumable import ResumableDisk
+from shollkit.service.routes.uploads import upload_routes
+from shollkit.service.routes.views import Health
+from shollkit.service.storage.accounts import Accounts
+from shollkit.service.storage.database import Database
+from shollkit.service.storage.jobs import Jobs
+from shollkit.service.storage.runs import Runs, Shares
+from shollkit.service.storage.uploads import Uploads
+from shollkit.service.work.helpers import Helpers
+from shollkit.service.work.runner import Runner
 from shollkit.settings.service import Service
-from shollkit.study.bounds import TooLarge
 
 _PAGE = Path(__file__).with_name("page")
-_STATUSES = {NotGranted: 403, TooLarge: 413, Busy: 429}
+_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml", ".png": "image/png"}
 
 
 def create_app(database: Database, settings: Service) -> FastAPI:
-    jobs = Jobs(database, settings)
-    parts = Parts(settings, database, Accounts(database), jobs, Runner(jobs, settings))
+    # Windows takes these from its registry, where .js is often text/plain, and a browser will not run that.
+    for suffix, media_type in _TYPES.items():
+        mimetypes.add_type(media_type, suffix)
+    parts = _parts(database, settings)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         parts.runner.start()
         yield
+        parts.helpers.close()
         parts.runner.stop()
         database.close()
 
@@ -54,16 +57,34 @@ def create_app(database: Database, settings: Service) -> FastAPI:
     )
     app.state.parts = parts
     app.add_middleware(Gate, accounts=parts.accounts, settings=settings)
-    for kind in (InputError, ClientDisconnect, OSError, sqlite3.OperationalError):
-        app.add_exception_handler(kind, _refuse)
+    explain_refusals(app)
     # The gate checks the token. This only tells the OpenAPI page to ask for one.
     bearer = Depends(HTTPBearer(auto_error=False))
-    for routes in (job_routes, account_routes):
-        app.include_router(routes.router, dependencies=[bearer])
+    routers = (submission.router, jobs.router, setup.router, results.router, review.router, account.router)
+    for router in (*routers, upload_routes(parts)):
+        app.include_router(router, dependencies=[bearer])
+    app.include_router(results.public)
     app.get("/healthz", tags=["Health"])(health)
     app.get("/", include_in_schema=False)(page)
     app.mount("/page", StaticFiles(directory=_PAGE))
     return app
+
+
+def _parts(database: Database, settings: Service) -> Parts:
+    all_jobs = Jobs(database, settings)
+    uploads = Uploads(database, all_jobs, settings)
+    return Parts(
+        settings=settings,
+        database=database,
+        accounts=Accounts(database),
+        jobs=all_jobs,
+        uploads=uploads,
+        runs=Runs(database),
+        shares=Shares(database),
+        runner=Runner(all_jobs, uploads, settings),
+        helpers=Helpers(settings),
+        disk=ResumableDisk(all_jobs, uploads),
+    )
 
 
 async def health(parts: TheParts, response: Response) -> Health:
@@ -76,15 +97,4 @@ async def health(parts: TheParts, response: Response) -> Health:
 
 
 async def page() -> FileResponse:
-    return FileResponse(_PAGE / "index.html")
-
-
-async def _refuse(request: Request, error: Exception) -> Response:
-    if isinstance(error, InputError):
-        return JSONResponse({"detail": str(error)}, _STATUSES.get(type(error), 400))
-    if isinstance(error, ClientDisconnect):
-        return Response(status_code=400)
-    log_exception("storage error")
-    if getattr(error, "errno", None) == errno.ENOSPC:
-        return JSONResponse({"detail": "the server's disk has no room for it; tell the administrator"}, 507)
-    return JSONResponse({"detail": "the server cannot reach its storage; tell the administrator"}, 503)
+    return FileResponse(_PAGE / "index.html", media_type="text/html")

@@ -11,10 +11,10 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from shollkit.errors import InputError
-from shollkit.service.accounts import Accounts
 from shollkit.service.app import create_app
-from shollkit.service.database import Database
 from shollkit.service.logs import log, start_logging
+from shollkit.service.storage.accounts import Accounts
+from shollkit.service.storage.database import Database
 from shollkit.settings.service import Service
 
 FIRST_USER = "admin"

@@ -6,6 +6,7 @@ from pathlib import Path
 from shollkit.settings.section import Section, require_between, require_positive, setting
 
 GB = 10**9
+DAY = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class Service(Section):
     step_minutes: float = setting(60.0, "The longest that one file, or a study's statistics and report, may take.")
     job_hours: float = setting(72.0, "The longest that a job may run.")
     memory_gb: float | None = setting(None, "Memory for all jobs together. By default, 80% of the machine's.")
+    cache_gb: float = setting(100.0, "Cached tracings of all jobs together. Past it, the oldest jobs lose their cache.")
+    keep_days: float | None = setting(
+        None, "Delete a job after this long without a change, with notice on its page. By default, jobs stay."
+    )
 
     def __post_init__(self) -> None:
         require_between("--port", self.port, 0, 65535)

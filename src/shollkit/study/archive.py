@@ -4,20 +4,35 @@ import io
 import os
 import shutil
 import stat
+import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Self, TypeVar, cast
 
 from shollkit.errors import InputError, Progress, naming
 from shollkit.study.bounds import Bounds, TooLarge, find_study, is_clutter, plain_name, size_text
 
+T = TypeVar("T")
+
 _CHUNK = 1 << 20
 # Several times what an entry really takes in a zip's index.
 _INDEX_BYTES_PER_FILE = 400
+_MAX_TAR_HEADER_BYTES = 4096
+_DAMAGE = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    EOFError,
+    NotImplementedError,
+    UnicodeDecodeError,
+    OverflowError,
+    RecursionError,
+)
 
 
 def open_archive(path: Path, progress: Progress | None = None) -> Path:
@@ -35,22 +50,60 @@ def open_archive(path: Path, progress: Progress | None = None) -> Path:
     return folder / study
 
 
+@dataclass(frozen=True)
 class Archive:
-    """The plain files of an open zip, under names that are safe to create."""
+    """The plain files of an open zip or tar, under names that are safe to create."""
 
-    def __init__(self, packed: zipfile.ZipFile) -> None:
-        self._packed = packed
-        self._entries: dict[str, zipfile.ZipInfo] = {}
-        for entry in packed.infolist():
-            if entry.filename.endswith(("/", "\\")) or is_clutter(name := plain_name(entry.filename)):
-                continue
-            _require_plain_file(name, entry)
-            if self._entries.setdefault(name, entry) is not entry:
-                raise InputError(f"it holds {name!r} twice; zip the study's folder afresh")
-        self.sizes = {name: entry.file_size for name, entry in self._entries.items()}
+    sizes: dict[str, int]
+    open: Callable[[str], IO[bytes]]
 
-    def open(self, name: str) -> IO[bytes]:
-        return self._packed.open(self._entries[name])
+
+def _by_name(entries: Iterable[tuple[str, T]], require_plain: Callable[[str, T], None]) -> dict[str, T]:
+    named: dict[str, T] = {}
+    for given, entry in entries:
+        if is_clutter(name := plain_name(given)):
+            continue
+        require_plain(name, entry)
+        if named.setdefault(name, entry) is not entry:
+            raise InputError(f"it holds {name!r} twice; zip the study's folder afresh")
+    return named
+
+
+def _zip_archive(packed: zipfile.ZipFile, bounds: Bounds) -> Archive:
+    bounds.check_count(len(packed.infolist()))
+    files = ((entry.filename, entry) for entry in packed.infolist() if not entry.filename.endswith(("/", "\\")))
+    named = _by_name(files, _require_plain_file)
+    return Archive({name: entry.file_size for name, entry in named.items()}, lambda name: packed.open(named[name]))
+
+
+def _tar_archive(file: IO[bytes], bounds: Bounds) -> Archive:
+    """A browser can join a folder's files into a tar without reading them, which a zip's checksums rule out."""
+    packed = tarfile.TarFile(fileobj=file, encoding="utf-8", tarinfo=_TarEntry)
+    for count, _ in enumerate(packed, 1):
+        bounds.check_count(count)
+    # tarfile takes a missing or damaged header for the end.
+    file.seek(packed.offset)
+    if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        raise tarfile.ReadError("it stops early")
+    named = _by_name(((entry.name, entry) for entry in packed if not entry.isdir()), _require_plain_member)
+    sizes = {name: entry.size for name, entry in named.items()}
+    return Archive(sizes, lambda name: cast(IO[bytes], packed.extractfile(named[name])))
+
+
+class _TarEntry(tarfile.TarInfo):
+    """tarfile reads whole, and keeps, the headers that hold long names. So their size has a limit."""
+
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
+        entry = super().frombuf(buf, encoding, errors)
+        if entry.size < 0 or (not entry.isreg() and entry.size > _MAX_TAR_HEADER_BYTES):
+            raise tarfile.ReadError("a header is too long")
+        return entry
+
+
+def _require_plain_member(name: str, entry: tarfile.TarInfo) -> None:
+    if not entry.isreg() or entry.issparse() or entry.size < 0:
+        raise InputError(f"{name!r} is a link or a device; put the file itself in the tar")
 
 
 def _require_plain_file(name: str, entry: zipfile.ZipInfo) -> None:
@@ -67,12 +120,22 @@ def _require_plain_file(name: str, entry: zipfile.ZipInfo) -> None:
 
 @contextmanager
 def reading_archive(path: Path, bounds: Bounds) -> Iterator[Archive]:
+    """Open a zip, or a tar that is not compressed."""
     try:
-        with _IndexGuard(path, bounds) as file, _zip_file(file) as packed:
-            bounds.check_count(len(packed.infolist()))
-            yield Archive(packed)
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError, OverflowError) as error:
+        with _IndexGuard(path, bounds) as file:
+            if _is_tar(file):
+                yield _tar_archive(file, bounds)
+            else:
+                with _zip_file(file) as packed:
+                    yield _zip_archive(packed, bounds)
+    except _DAMAGE as error:
         raise InputError(f"it is not a zip, or is damaged ({error}); zip the study's folder afresh") from None
+
+
+def _is_tar(file: IO[bytes]) -> bool:
+    header = file.read(tarfile.BLOCKSIZE)
+    file.seek(0)
+    return header[257:262] == b"ustar" and not header.startswith(b"PK\x03\x04")
 
 
 def _zip_file(file: IO[bytes]) -> zipfile.ZipFile:

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 
 from shollkit.errors import InputError
 from shollkit.io.study_files import SETTINGS_FILE
+from shollkit.phrases import listing
 from shollkit.study.file_names import is_windows_device
 
 MAX_DEPTH = 32
@@ -84,12 +85,19 @@ def is_clutter(name: str) -> bool:
 
 
 def find_study(names: Collection[str]) -> PurePosixPath:
-    """The topmost folder with a study.toml."""
-    found = [PurePosixPath(name).parent for name in names if name.rpartition("/")[2] == SETTINGS_FILE]
-    if not found:
+    """The folder with a study.toml."""
+    if not (found := folders_with(SETTINGS_FILE, names)):
         raise InputError(f"it holds no {SETTINGS_FILE}; make one with `shollkit init FOLDER`, or in napari")
-    depth = min(len(folder.parts) for folder in found)
-    first, *others = sorted(folder for folder in found if len(folder.parts) == depth)
-    if others:
-        raise InputError(f"it holds several studies, such as {first} and {others[0]}; send one at a time")
-    return first
+    return only_study(found)
+
+
+def folders_with(file: str, names: Collection[str]) -> set[PurePosixPath]:
+    return {PurePosixPath(name).parent for name in names if name.rpartition("/")[2] == file}
+
+
+def only_study(folders: set[PurePosixPath]) -> PurePosixPath:
+    """The one that all the others lie in. Between studies that lie apart, at whatever depth, we never choose."""
+    outermost = sorted(folder for folder in folders if folders.isdisjoint(folder.parents))
+    if len(outermost) > 1:
+        raise InputError(f"it holds several studies, {listing(outermost)}; send one at a time")
+    return outermost[0]

@@ -1,0 +1,1 @@
+"""What the service keeps: its database, and each job's folder."""
