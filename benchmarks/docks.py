@@ -42,6 +42,7 @@ def rows(scale: int) -> Iterator[Row]:
         yield from one_image(user, folder / "large.tif", (50, 440, 440), scale)
         for nodes in (1000, 100_000):
             yield moving_the_center(user, folder / "cell.swc", nodes * scale)
+        yield from crowded_field(user, folder / "field.swc", 5000 * scale)
         yield from study(user, *study_of_images(folder / "images", scale))
         yield from study(user, *study_of_tracings(folder / "tracings", 5000 * scale))
         if errors := [text for text in user.notifications if not text.startswith(("Saved", "The results are ready"))]:
@@ -92,6 +93,25 @@ def moving_the_center(user: "User", path: Path, nodes: int) -> Row:
     work = f"docks: moving the centre of {nodes:,} nodes, {len(dock.radii)} rings"
     user.viewer.layers.clear()
     return Row(work, float(np.median(times)), limit=0.05 * max(nodes / 100_000, 1))
+
+
+def crowded_field(user: "User", path: Path, cells: int) -> Iterator[Row]:
+    rng, side = np.random.default_rng(3), int(np.sqrt(cells)) + 1
+    shapes = [grow_cell(rng, stems=3, reach=40) for _ in range(97)]
+    arbors = [moved(shapes[n % 97], (90 * (n % side), 90 * (n // side), 0)) for n in range(cells)]
+    write_swc(arbors, path)
+    watch = Stopwatch(user, f"a field of {cells:,} cells")
+    user.tab("Image")
+    yield watch.work("open and measure", partial(user.drop, path))
+    user.stage.look_at(np.vstack([arbor.xyz for arbor in arbors[:3]]))
+    yield watch.answer("select a cell", partial(user.click, arbors[1].center))
+    user.tab("Trace")
+    user.key("R")
+    yield watch.answer("delete a branch", partial(user.click, arbors[1].xyz[-1]))
+    yield watch.longest_freeze()
+    user.key("L")
+    user.session.unsaved.forget()
+    user.viewer.layers.clear()
 
 
 def study_of_images(folder: Path, copies: int) -> tuple[Path, str]:

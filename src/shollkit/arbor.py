@@ -98,6 +98,11 @@ class Arbor:
         return float(max(spread, self.radius[soma].max()))
 
     @cached_property
+    def extent(self) -> float:
+        """How far the farthest node, or the soma's edge, lies from the centre."""
+        return max(float(np.sqrt(squared_norms(self.xyz - self.center).max())), self.soma_radius)
+
+    @cached_property
     def ends_edge(self) -> np.ndarray:
         """Whether each node is the child of a neurite edge. Edges between two soma points are not neurites."""
         ends, soma = self.parent != NO_PARENT, np.flatnonzero(self.kind == SOMA)

@@ -9,6 +9,7 @@ import shollkit
 from scripts.synthetic import render
 from scripts.user import LEFT, PLAIN, RIGHT
 from shollkit.arbor import APICAL, AXON
+from shollkit.gui import shapes
 from tests.gui.cells import FORK, FORKED, FORKED_COUNTS, LEFT_TIP, LOWER_TIP, SOMA_AT, UPPER_TIP, cell, counts
 
 ON_UPPER, ON_LEFT = (84, 38), (35, 50)
@@ -160,6 +161,14 @@ def test_a_node_is_dragged_and_the_list_of_paths_follows(user, imported):
     assert sorted(imported.paths.rows.frame["length (µm)"]) == pytest.approx([15, 15, 25, 25], abs=0.3)
     user.click_row(imported.paths, 0)
     assert user.stage.preview.layer.data[0, :, ::-1].tolist() == [[50, 50], [25, 0]]
+
+
+def test_in_a_large_field_only_some_cells_are_drawn_whole_and_any_can_be_picked(user, imported, monkeypatch):
+    monkeypatch.setattr(shapes, "_MOST_SEGMENTS", 1)
+    user.stage.document.select(0)
+    assert len(user.stage.tracing.layer.data) == 4 + 96 + 4  # four edges and a soma's circle, and one diamond
+    user.click((110, 17))
+    assert len(user.stage.tracing.layer.data) == 1 + 96 + 4
 
 
 def test_side_views_show_the_depth_under_the_mouse(user):

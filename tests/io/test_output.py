@@ -105,6 +105,12 @@ def test_another_studys_results_are_set_aside_whole(tmp_path):
     assert not (tmp_path / "tracings").exists()
 
 
+def test_a_folder_whose_name_only_changes_case_is_replaced(tmp_path):
+    write(tmp_path, {"tracings/wt/c.swc": "old"})
+    assert write(tmp_path, {"tracings/WT/c.swc": "new"}) == []
+    assert visible(tmp_path) == {"tracings/WT/c.swc": "new"}
+
+
 def test_a_study_keeps_its_origin_when_it_moves_with_its_results(tmp_path):
     assert origin_of(tmp_path / "a", tmp_path / "a/results") == origin_of(tmp_path / "b", tmp_path / "b/results")
     assert origin_of(tmp_path / "a", tmp_path / "out") != origin_of(tmp_path / "b", tmp_path / "out")

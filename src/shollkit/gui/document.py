@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
@@ -26,6 +27,10 @@ class Step:
     cells: list[ReviewedCell]
     is_automatic: bool = False  # as the tracer left them, so that nothing is lost with them
     is_on_disk: bool = False
+
+    @cached_property
+    def has_depth(self) -> bool:
+        return any(cell.arbor.xyz[:, 2].any() for cell in self.cells)
 
 
 class Document:

@@ -66,12 +66,13 @@ def _movie(path: Path, reading: Reading, first: np.ndarray, frames: int) -> Any:
 
 
 def _tracing_layer(document: Document) -> LayerData:
-    ndim = 3 if shapes.has_depth(document) else 2
-    segments = shapes.document_segments(document)
+    ndim = 3 if document.now.has_depth else 2
+    whole = shapes.cells_to_draw(document, document.arbors[0].center)
+    segments = shapes.document_segments(document, whole)
     look = {
         "name": f"{document.name} tracing",
         "vector_style": "line",
-        "edge_color": shapes.document_colors(document) if len(segments) else "white",
+        "edge_color": shapes.document_colors(document, whole) if len(segments) else "white",
         "units": (MICRONS,) * ndim,
         "metadata": {DOCUMENT: document},
     }

@@ -30,10 +30,13 @@ _FIRST_COLUMNS = ("cell", TIME, "region", "total_length", "sum_intersections", "
 
 
 class ImageDock(DockOnImage):
+    shows_names = True
+
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         self.results, self.rings = ImageResults(self.session), RingOverlay(self.stage)
         self.picked: float | None = None
+        self._tabled = self.results.measured
         self._tuned = self.session.settings.tracing
         self.channels, self.where, self.tuning = ChannelStrip(self), WherePage(self), TuningPage(self)
         self.analyse = self.button(
@@ -81,6 +84,7 @@ class ImageDock(DockOnImage):
             self.follow(getattr(self.viewer.layers.events, event), self._list_layers)
         self.follow(self.session.study_changed, self._settings_changed)
         self.follow(self.stage.changed, self._refresh)
+        self.follow(self.session.review.changed, self._refresh)
         self.follow(self.viewer.dims.events.ndisplay, self._draw_rings)
 
     def front_changed(self) -> None:
@@ -107,7 +111,7 @@ class ImageDock(DockOnImage):
             self.state.setText(self._state())
 
     def _refresh(self) -> None:
-        if not self.in_front:
+        if not self.in_front or self.session.review.is_blind:
             return
         self.refresh_image()
         self._list_layers()
@@ -115,7 +119,6 @@ class ImageDock(DockOnImage):
         if self.stage.can_trace:
             self.session.tracer.get_ready()
         self.results.update()
-        self._show_results()
 
     def _show_results(self) -> None:
         document, measured = self.stage.document, self.results.measured
@@ -123,15 +126,15 @@ class ImageDock(DockOnImage):
         self.analyse.text = f"Analyse {'every frame' if self.stage.frame_count > 1 else 'this image'} (G)"
         self.analyse.enabled = self.tuning.try_here.enabled = self.stage.image_layer is not None
         self.mend.enabled = bool(document.cells)
-        self.export.enabled = has_results and not self.session.review.is_blind
+        self.export.enabled = has_results
         self.as_layers.enabled = has_results and self.stage.can_trace and is_alone
         self.add.enabled = self.stage.can_trace and is_alone
         self.emphasise(self.open, self.stage.image_layer is None and not document.cells and not self.channels.channels)
         self.emphasise(self.analyse, self.stage.can_trace and not document.cells)
         self.emphasise(self.export, has_results)
         self.state.setText(self._state())
-        if self.table.property("made from") != id(measured):
-            self.table.setProperty("made from", id(measured))
+        if measured is not self._tabled:
+            self._tabled = measured
             first = [name for name in _FIRST_COLUMNS if name in measured.metrics]
             self.table.show_frame(measured.metrics[[*first, *measured.metrics.columns.drop(first)]])
         self.plot.show_figure(self.results.drawer())
@@ -151,7 +154,7 @@ class ImageDock(DockOnImage):
             return "Nothing is traced yet."
         cells = measured.cells.get(document)
         if cells is None or measured.problem:
-            return measured.problem or "Measuring…"
+            return measured.problem or "Not measured yet."
         left_out = [cell.left_out for cell in cells if cell.left_out]
         counts = counted(sum(cell.measures is not None for cell in cells), "cell")
         counts += f" at time point {document.time}" * bool(document.time)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,7 @@ from shollkit.study.time_lapse import named_through_time
 if TYPE_CHECKING:
     from shollkit.gui.session import Session
 
+_MOST_CURVES = 200  # more only make a grey band
 _CHOSEN = "#E69F00"
 _TIMES = ListedColormap(colormaps["viridis"](np.linspace(0.25, 0.9, 64)))  # the ends vanish on black or white
 
@@ -54,22 +56,24 @@ class ImageResults:
         self._made_from: object = None
 
     def update(self) -> None:
-        """Measure again, if the cells, the settings or the regions have changed."""
+        """Measure again, if the cells, the settings or the regions have changed. `changed` fires either way."""
         document, marks = self.stage.document, self.session.tracer.marks
         frames = {frame: frame.cells for frame in document.movie}
         settings = replace(self.session.settings, rings=self.session.rings())
         if (made_from := (frames, settings, marks.regions)) == self._made_from:
+            self.changed.emit()
             return
         self._made_from = made_from
         self.session.jobs.abandon("measure")
+        self._show(Measured())  # outdated numbers must not be exported meanwhile
         if not any(frames.values()):
-            self._show(Measured())
             return
         images = self.stage.frame_images() if self.stage.can_trace else []
 
         def work(job: Job) -> Measured:
             arbors = [[cell.arbor for cell in cells] for cells in frames.values()]
             arbors = named_through_time(arbors, document.stem) if len(frames) > 1 else arbors
+            done, total = count(), sum(map(len, arbors))
             scored: dict[Document, list[ScoredCell]] = {}
             for index, ((frame, cells), named) in enumerate(zip(frames.items(), arbors, strict=True)):
                 image = images[index] if index < len(images) else None
@@ -77,7 +81,7 @@ class ImageResults:
                 scorer = Scorer(cells, settings, frame.given_center, (lambda image=image: image) if is_traced else None)  # type: ignore[misc]
                 scored[frame] = []
                 for cell, arbor in zip(cells, named, strict=True):
-                    job.progress(sum(map(len, scored.values())), sum(map(len, arbors)))
+                    job.progress(next(done), total)
                     region = (
                         marks.region_of(arbor.center.tolist(), image.spacing()[::-1])
                         if image and marks.regions
@@ -128,7 +132,8 @@ def _draw_profiles(profiles: pd.DataFrame, chosen: str | None, time: int | None,
     curves = (profiles if time is None else own).pivot(
         index="cell" if time is None else TIME, columns="radius", values="intersections"
     )
-    lines = np.stack(np.broadcast_arrays(curves.columns.to_numpy(float), curves.to_numpy(float)), axis=-1)
+    drawn = curves[:: len(curves) // _MOST_CURVES + 1]
+    lines = np.stack(np.broadcast_arrays(drawn.columns.to_numpy(float), drawn.to_numpy(float)), axis=-1)
     if time is None:
         axes.add_collection(
             LineCollection(list(lines), color=theme.faint, lw=0.7, alpha=min(0.6, 4 / np.sqrt(len(lines))))
@@ -137,7 +142,7 @@ def _draw_profiles(profiles: pd.DataFrame, chosen: str | None, time: int | None,
             axes.plot(curves.mean(), color=theme.ink, lw=2, label=f"mean of {len(curves):,} cells")
     else:
         scale = ScalarMappable(Normalize(profiles[TIME].min(), profiles[TIME].max()), _TIMES)
-        axes.add_collection(LineCollection(list(lines), colors=scale.to_rgba(curves.index.to_numpy()), lw=1.3))
+        axes.add_collection(LineCollection(list(lines), colors=scale.to_rgba(drawn.index.to_numpy()), lw=1.3))
         figure.colorbar(scale, ax=axes, label="Time point", ticks=MaxNLocator(5, integer=True))
         own = own[own[TIME] == time]
     label = "this cell" if time is None else f"this cell at time point {time}"

@@ -28,7 +28,7 @@ class ReviewDock(Dock):
         self.review = review = self.session.review
         self.blind = tick(
             "Blind: hide groups, animals and file names",
-            "So that knowing a cell's group cannot sway you. The Study and Results docks are covered meanwhile.",
+            "So that knowing a cell's group cannot sway you. The docks that name them are covered meanwhile.",
             lambda: review.set_blind(self.blind.value),
             value=review.blind,
         )

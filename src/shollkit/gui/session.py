@@ -25,7 +25,6 @@ from shollkit.gui.tracer import Tracer
 from shollkit.gui.unsaved import Unsaved
 from shollkit.io.formats import IMAGE_SUFFIXES, is_zarr, kind_of
 from shollkit.io.study_files import SHEET_NAME
-from shollkit.measure.spheres import CenteredCell
 from shollkit.settings.design import Design
 from shollkit.settings.reading import Reading
 from shollkit.settings.rings import Rings
@@ -79,9 +78,7 @@ class Session(QObject):
         rings = self.settings.rings
         if isinstance(rings.step, str) and self.review.queue is not None:
             return replace(rings, step=self.review.queue.study.settings.rings.step).fitted([])
-        return rings.fitted(
-            CenteredCell(arbor, Rings()).reach for frame in self.stage.document.movie for arbor in frame.arbors
-        )
+        return rings.fitted(arbor.extent for frame in self.stage.document.movie for arbor in frame.arbors)
 
     def guarded(self, action: Callable[[], Any]) -> None:
         """Do it, and show whatever goes wrong as a plain notification."""

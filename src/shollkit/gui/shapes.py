@@ -17,6 +17,10 @@ NEIGHBOURS, LEFT_OUT = to_rgba_array(["#E69F00", "#3D8BFF", "#F0E442", "#B388FF"
 RING, PICKED = to_rgba("#56B4E9", 0.55), to_rgba("#00E5FF")
 _COUNT_COLORS = colormaps["plasma"](np.linspace(0.2, 0.9, 64))  # without the ends, which vanish on black or white
 _CORNERS = 96
+_MOST_SEGMENTS = 30_000  # napari takes a few milliseconds for each thousand, at every edit
+_DIAMOND = 5.0 * np.array(
+    [[[1, 0, 0], [0, 1, 0]], [[0, 1, 0], [-1, 0, 0]], [[-1, 0, 0], [0, -1, 0]], [[0, -1, 0], [1, 0, 0]]]
+)
 
 
 def count_colors(counts: np.ndarray) -> np.ndarray:
@@ -47,25 +51,46 @@ def cell_segments(arbor: Arbor) -> np.ndarray:
     return np.concatenate([edge_segments(arbor, arbor.edges), soma.reshape(-1, 2, 3)])
 
 
-def document_segments(document: Document) -> np.ndarray:
-    return np.concatenate([np.empty((0, 2, 3)), *map(cell_segments, document.arbors)])
+def cells_to_draw(document: Document, middle: np.ndarray) -> np.ndarray:
+    """Which cells are drawn whole: all, or in a large field the current one and those nearest `middle`."""
+    arbors = document.arbors
+    sizes = np.array([len(arbor) + _CORNERS for arbor in arbors], int)
+    distance = np.linalg.norm(_centers(arbors)[:, :2] - middle[:2], axis=1)
+    distance[document.current : document.current + 1] = -1
+    order, whole = np.argsort(distance), np.zeros(len(arbors), bool)
+    whole[order] = sizes[order].cumsum() - sizes[order] < _MOST_SEGMENTS
+    return whole
 
 
-def document_colors(document: Document, current_edges: np.ndarray | None = None) -> np.ndarray:
+def document_segments(document: Document, whole: np.ndarray) -> np.ndarray:
+    """The cells that are drawn `whole`, and then a diamond for the soma of each other one."""
+    arbors = document.arbors
+    diamonds = _centers(arbors)[~whole, None, None] + _DIAMOND
+    return np.concatenate(
+        [*(cell_segments(arbors[index]) for index in np.flatnonzero(whole)), diamonds.reshape(-1, 2, 3)]
+    )
+
+
+def document_colors(document: Document, whole: np.ndarray, current_edges: np.ndarray | None = None) -> np.ndarray:
     """A colour for each of `document_segments`: the current cell by type, or as given, and its neighbours plain."""
-    parts = [np.empty((0, 4))]
-    for index, cell in enumerate(document.cells):
-        arbor, is_current = cell.arbor, index == document.current
-        own = TYPE_COLORS[SOMA] if is_current else NEIGHBOURS[index % len(NEIGHBOURS)]
-        color = LEFT_OUT if cell.verdict == "excluded" else own
+    colors = NEIGHBOURS[np.arange(len(whole)) % len(NEIGHBOURS)]
+    colors[document.current : document.current + 1] = TYPE_COLORS[SOMA]
+    colors[[cell.verdict == "excluded" for cell in document.cells]] = LEFT_OUT
+    parts = []
+    for index in np.flatnonzero(whole):
+        cell, is_current = document.cells[index], index == document.current
         if is_current and current_edges is not None:
             parts.append(current_edges)
         elif is_current and cell.verdict != "excluded":
-            parts.append(TYPE_COLORS[arbor.edge_neurite])
+            parts.append(TYPE_COLORS[cell.arbor.edge_neurite])
         else:
-            parts.append(np.tile(color, (len(arbor.edges), 1)))
-        parts.append(np.tile(color, (_CORNERS * (arbor.kind == SOMA).any(), 1)))
-    return np.concatenate(parts, dtype=np.float32)
+            parts.append(np.tile(colors[index], (len(cell.arbor.edges), 1)))
+        parts.append(np.tile(colors[index], (_CORNERS * (cell.arbor.kind == SOMA).any(), 1)))
+    return np.concatenate([*parts, np.repeat(colors[~whole], len(_DIAMOND), axis=0)], dtype=np.float32)
+
+
+def _centers(arbors: list[Arbor]) -> np.ndarray:
+    return np.reshape([arbor.center for arbor in arbors], (-1, 3))
 
 
 def as_vectors(segments: np.ndarray, placement: Placement, ndim: int) -> np.ndarray:
@@ -73,7 +98,3 @@ def as_vectors(segments: np.ndarray, placement: Placement, ndim: int) -> np.ndar
     vectors = placement.to_data(segments.reshape(-1, 3)).reshape(-1, 2, 3)
     vectors[:, 1] -= vectors[:, 0]
     return vectors[..., -ndim:]
-
-
-def has_depth(document: Document) -> bool:
-    return any(arbor.xyz[:, 2].any() for arbor in document.arbors)

@@ -39,14 +39,16 @@ class Stage:
         self.rings, self.crossings = Lines(viewer, "rings", 1.5), Marks(viewer, "crossings", 6)
         self._image_under: WeakKeyDictionary[layers.Layer, ImageLayer] = WeakKeyDictionary()
         self.rings_drawn_by: object = None
+        self._whole = np.empty(0, bool)  # which cells are drawn whole
         self._adopted: WeakSet[layers.Layer] = WeakSet()
         self.is_rearranging = self._was_calibrated = self._y_up = False
         self.document.changed.connect(self.redraw)
         viewer.layers.events.inserted.connect(self._layer_added)
         viewer.layers.events.removed.connect(self._layer_removed)
         viewer.layers.selection.events.active.connect(self._layer_selected)
-        self._zoomed = qdebounced(self.fit_widths, timeout=80, parent=owner)
-        viewer.scene.camera.events.zoom.connect(self._zoom_changed)
+        self._view_moved_soon = qdebounced(self._view_moved, timeout=80, parent=owner)
+        viewer.scene.camera.events.zoom.connect(self._camera_changed)
+        viewer.scene.camera.events.center.connect(self._camera_changed)
         viewer.dims.events.point.connect(self._slid)
         for layer in list(viewer.layers):
             self.adopt(layer)
@@ -55,7 +57,7 @@ class Stage:
     def ndim(self) -> int:
         """The number of dimensions of the overlays."""
         in_stack = self.image_layer is not None and image_layers.space_axes(self.image_layer) == 3
-        return 3 if in_stack or self.document.save or shapes.has_depth(self.document) else 2
+        return 3 if in_stack or self.document.save or self.document.now.has_depth else 2
 
     @property
     def helpers(self) -> list[layers.Layer]:
@@ -67,7 +69,12 @@ class Stage:
         """Whether there is more than one plane to look at."""
         layer = self.image_layer
         in_stack = layer is not None and image_layers.space_axes(layer) == 3 and layer.level_shapes[0][-3] > 1
-        return bool(in_stack) or shapes.has_depth(self.document)
+        return bool(in_stack) or self.document.now.has_depth
+
+    @property
+    def middle(self) -> np.ndarray:
+        """The middle of the view, in the cells' µm."""
+        return self.placement.from_world(np.array([0, *self.viewer.scene.camera.center][-3:]))
 
     def image(self) -> Image:
         if self.image_layer is None:
@@ -155,7 +162,7 @@ class Stage:
     def redraw(self) -> None:
         self.placement = Placement() if self.image_layer is None else image_layers.placement_of(self.image_layer)
         if self.document.cells or self.tracing.layer is not None:
-            self.draw(self.tracing, shapes.document_segments(self.document), shapes.document_colors(self.document))
+            self._draw_tracing()
             self.tracing.layer.metadata[DOCUMENT] = self.document
             self._adopted.add(self.tracing.layer)
             if self.image_layer is not None:
@@ -199,8 +206,8 @@ class Stage:
 
     def recolor(self, current_edges: np.ndarray | None = None) -> None:
         layer = self.tracing.layer
-        if layer is not None and layer.visible and len(layer.data):
-            layer.edge_color = shapes.document_colors(self.document, current_edges)
+        if layer is not None and layer.visible and len(layer.data) and len(self._whole) == len(self.document.cells):
+            layer.edge_color = shapes.document_colors(self.document, self._whole, current_edges)
 
     def show_all_planes(self, wanted: bool) -> None:
         """In the 2D view, look through the whole depth, or at the slider's plane."""
@@ -249,8 +256,20 @@ class Stage:
                 )
             self.show(self.image_layer, new, self.tracing.layer)
 
-    def _zoom_changed(self) -> None:
-        self._zoomed()
+    def _draw_tracing(self) -> None:
+        self._whole = whole = shapes.cells_to_draw(self.document, self.middle)
+        self.draw(
+            self.tracing, shapes.document_segments(self.document, whole), shapes.document_colors(self.document, whole)
+        )
+
+    def _view_moved(self) -> None:
+        self.fit_widths()
+        is_partial = self.tracing.layer is not None and self.tracing.layer.visible and not self._whole.all()
+        if is_partial and not np.array_equal(self._whole, shapes.cells_to_draw(self.document, self.middle)):
+            self._draw_tracing()
+
+    def _camera_changed(self) -> None:
+        self._view_moved_soon()
 
     def _follow(self, image_layer: ImageLayer | None) -> None:
         """Move with the image, if the user or another plugin moves it."""
@@ -283,7 +302,8 @@ class Stage:
             if layer is not None and layer is not self.tracing.layer:
                 placement = image_layers.placement_of(image_layer)
                 layer.scale = placement.scale[-layer.ndim :]
-                layer.data = shapes.as_vectors(shapes.document_segments(document), placement, layer.ndim)
+                whole = shapes.cells_to_draw(document, self.middle)
+                layer.data = shapes.as_vectors(shapes.document_segments(document, whole), placement, layer.ndim)
 
     def _turn_upright(self) -> None:
         """Neurolucida's y points up. Over an image, the image decides."""

@@ -87,13 +87,12 @@ class Tracer:
         assert layer is not None
         depth, size = int(np.prod(image.shape[:-2])), np.array(image.shape[-2:])
         side = np.sqrt(min(_PREVIEW_PIXELS, _PREVIEW_VOXELS / depth))
-        middle = self.stage.placement.from_world(np.array([0, *self.stage.viewer.scene.camera.center][-3:]))
         spacing = np.array(image.spacing()[-2:])
         half = (
             np.minimum(np.array(self.stage.viewer.canvas.size) / self.stage.viewer.scene.camera.zoom / spacing, side)
             / 2
         )
-        low = np.clip(middle[1::-1] / spacing - half, 0, np.maximum(size - 2 * half, 0)).astype(int)
+        low = np.clip(self.stage.middle[1::-1] / spacing - half, 0, np.maximum(size - 2 * half, 0)).astype(int)
         part = (slice(None),) * (len(image.shape) - 2) + tuple(map(slice, low, np.ceil(low + 2 * half).astype(int)))
 
         def work(job: Job) -> list[Arbor]:

@@ -142,14 +142,19 @@ def _clear(ready: Path, out: Path) -> list[str]:
     """Take the old results out of the way, or else, if one is in use, leave them all."""
     old, new = written_in(out), written_in(ready)
     is_other = old.origin not in (None, new.origin)
-    names = sorted(_in_the_way(out, new.digests) | {name for name in old.digests if (out / name).is_file()})
+    ours = {name for name in old.digests if (out / name).is_file()}
+    # Where case is ignored, a file whose name only changes case is in both sets.
+    alike = {name.casefold(): out / name for name in ours}
+    others = _in_the_way(out, new.digests) - ours
+    names = sorted(ours | {name for name in others if not _is_same_file(out / name, alike.get(name.casefold()))})
     digests = {name: _digest_now(out / name) for name in names}
     if all(digests[name] == new.digests.get(name) for name in names):
         is_other = False  # the same numbers by another road
     spent = {name for name, now in digests.items() if now in (old.digests.get(name), new.digests.get(name))}
     kept = [name for name in names if is_other or name not in spent]
     aside, waste = _new_aside_folder(out), ready / STATE_FOLDER / "old"
-    targets = {name: waste / name for name in sorted(names, key=lambda name: name == RUN_RECORD)}
+    in_order = sorted(names, key=lambda name: name == RUN_RECORD)
+    targets = {name: waste / str(number) for number, name in enumerate(in_order)}  # Windows limits a path's length
     targets |= {name: aside / name for name in kept}
     _move_all({out / name: target for name, target in targets.items()}, out)
     if is_other:
@@ -199,6 +204,10 @@ def _rename(source: Path, target: Path) -> None:
             return
         time.sleep(pause)
     raise FileInUse(source)
+
+
+def _is_same_file(path: Path, other: Path | None) -> bool:
+    return other is not None and path.exists() and path.samefile(other)
 
 
 def _exists(path: Path) -> bool:

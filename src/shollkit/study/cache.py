@@ -41,7 +41,11 @@ class Cache:
         with suppress(OSError, ValueError):
             return json.loads(self._path(key).read_bytes())
         text = json.dumps(compute(), default=_as_json)
-        write_atomically(self._path(key), text, durable=False)
+        try:
+            write_atomically(self._path(key), text, durable=False)
+        except PermissionError:  # on Windows, while another worker reads the same entry
+            if not self._path(key).exists():
+                raise
         return json.loads(text)
 
     def trim(self, in_use: Collection[str]) -> None:

@@ -45,8 +45,15 @@ class Spot:
 
 def nearest_spot(cells: Sequence[Arbor], sight: Sight) -> Spot | None:
     """The visible place on any cell that appears nearest the click. Inside a soma, that is the soma."""
-    spots = [_nearest_on(index, cell, sight) for index, cell in enumerate(cells)]
-    return min((spot for spot in spots if np.isfinite(spot.miss)), key=lambda spot: spot.miss, default=None)
+    centers = np.reshape([cell.center for cell in cells], (-1, 3))
+    at_least = np.linalg.norm(sight.across(centers), axis=1) - [max(cell.extent, sight.reach) for cell in cells]
+    spots: list[Spot] = []
+    for index in np.argsort(at_least).tolist():
+        if spots and at_least[index] > spots[0].miss:
+            break
+        if np.isfinite((spot := _nearest_on(index, cells[index], sight)).miss):
+            spots = [min([*spots, spot], key=lambda spot: (spot.miss, spot.cell))]
+    return spots[0] if spots else None
 
 
 def clicked_spot(cells: Sequence[Arbor], sight: Sight) -> Spot | None:
