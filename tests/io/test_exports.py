@@ -170,3 +170,13 @@ def test_a_long_cell_with_a_coarser_step_is_not_pooled_with_fine_ones(tmp_path):
     rows = [f"fine,{radius},1\n" for radius in range(31)] + [f"long,{radius},2\n" for radius in range(5, 500, 5)]
     with pytest.raises(InputError, match="--regrid"):
         read_counts(saved(tmp_path, "a.csv", "cell,radius,intersections\n" + "".join(rows)))
+
+
+@pytest.mark.parametrize(
+    "other", [" ,Area,Mean\n1,20,131\n2,25,140\n", " ,# Branches,# Junctions\n1,9,4\n2,7,3\n", "0 1.5 0.2\n1 2.5 0.4\n"]
+)
+def test_numbered_rows_of_other_measurements_are_no_profiles(tmp_path, other):
+    saved(tmp_path, "a.csv", "Radius,Inters.\n1,3\n2,1\n")
+    saved(tmp_path, "Results.csv", other)
+    saved(tmp_path, "cells.csv", "file,animal\na.csv,m1\nResults.csv,m1\n")
+    assert profiles(read_counts(tmp_path)) == {"a": [3, 1]}

@@ -301,3 +301,13 @@ def test_a_file_outside_the_design_s_folders_is_excluded_and_one_further_down_is
     rows = draft.table.set_index("file")
     assert rows.loc["WT/m2/redo/c2.swc"].tolist() == ["m2", "WT", ""]
     assert (draft.ready, rows.loc["overview.png", "exclude"]) == (True, "it lies outside the folders of the design")
+
+
+@pytest.mark.parametrize("folder", ["mouse{}_slice{}", "AL{}_{}_Statistics"])
+def test_a_folder_for_each_image_is_no_animal(folder):
+    places = [
+        (line, folder.format(n + 2 * (line == "KO"), part)) for line in ("WT", "KO") for n in (1, 2) for part in (1, 2)
+    ]
+    names = [f"{line}/{place}/{cell}.swc" for line, place in places for cell in "ab"]
+    assert list(blocking(of_names(names))) == ["animal"]
+    assert of_names(names, animal="part1").table["part1"].nunique() == 4

@@ -35,6 +35,14 @@ def file_rows(path: Path, layout: TableLayout) -> Rows:
     raise refusals[0] if refusals and len(grids) == 1 else NoCounts(_why_no_counts(grids, layout))
 
 
+def export_rows(path: Path, layout: TableLayout) -> Rows:
+    """`file_rows` for a file that merely lies in a folder, where any table of numbers must not pass for counts."""
+    rows = file_rows(path, layout)
+    if not rows.radii_are_named and (np.nan_to_num(rows.counts) % 1).any():
+        raise NoCounts("no column is named as the radius, and the numbers are not whole; name its first column radius")
+    return rows
+
+
 def _sheet_rows(read: Any, grid: Grid, layout: TableLayout, refusals: list[NoCounts]) -> Rows | None:
     with naming(f"sheet '{grid.name}'") if grid.name else nullcontext():
         try:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from shollkit.errors import InputError
 from shollkit.io.columns import matching_columns, usual_columns
-from shollkit.io.count_files import NoCounts, file_rows, stacked
+from shollkit.io.count_files import NoCounts, export_rows, stacked
 from shollkit.io.exclusions import exclusions
 from shollkit.io.formats import without_suffix
 from shollkit.io.sheets.grids import read_grids
@@ -25,7 +25,11 @@ _CHANGES_IN_A_COPY = 12
 
 def joined_exports(folder: Path, sheet: pd.DataFrame, layout: TableLayout) -> Rows:
     """The exports that a sample sheet lists, each with its row's labels. Those with no counts are passed over."""
-    rows = sheet[[reason is None for reason in exclusions(sheet)]].to_dict("records")
+    used = sheet[[reason is None for reason in exclusions(sheet)]]
+    if "cell" in used:  # where two cells would share a name, each gets its file's
+        design = [match for name in layout.named for match in matching_columns(list(used), name)]
+        used = used.assign(cell=used["cell"].mask(used.duplicated([*design, "cell"], keep=False), ""))
+    rows = used.to_dict("records")
     files = [row["file"] for row in rows]
     if outside := [file for file in files if not (folder / file).resolve().is_relative_to(folder.resolve())]:
         raise InputError(f"{listing(outside)} must lie inside the sample sheet's folder; copy them there")
@@ -37,7 +41,7 @@ def joined_exports(folder: Path, sheet: pd.DataFrame, layout: TableLayout) -> Ro
     parts, others, pixel_summary = {}, {}, cache(_summary_in_pixels)
     for row in rows:
         try:
-            parts[row["file"]] = _export_rows(folder, row, layout)
+            parts[row["file"]] = _labelled_rows(folder, row, layout)
             if not layout.scale and (summary := pixel_summary((folder / row["file"]).parent)):
                 raise InputError(f"the radii are in pixels, as {summary} shows; give the pixel size in µm with --scale")
         except NoCounts as error:
@@ -55,9 +59,9 @@ def joined_exports(folder: Path, sheet: pd.DataFrame, layout: TableLayout) -> Ro
     return joined
 
 
-def _export_rows(folder: Path, row: dict[str, str], layout: TableLayout) -> Rows:
+def _labelled_rows(folder: Path, row: dict[str, str], layout: TableLayout) -> Rows:
     own = replace(layout, group=(), animal=(), cell=(), others=())
-    rows = file_rows(folder / row["file"], own)
+    rows = export_rows(folder / row["file"], own)
     # A file that holds many cells may name their animals and groups itself.
     inside = [name for name in layout.named if not row.get(name) and matching_columns(list(rows.labels), name)]
     table, profile, _ = labelled(rows, replace(own, others=tuple(name for name in inside if name != "animal")))

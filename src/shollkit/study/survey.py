@@ -50,10 +50,10 @@ class Survey:
 
     def holds_counts(self, file: str) -> bool:
         """Whether a table is an export of Sholl counts, even one that needs a setting to be read."""
-        from shollkit.io.count_files import NoCounts, file_rows
+        from shollkit.io.count_files import NoCounts, export_rows
         from shollkit.settings.tables import TableLayout
 
-        return not isinstance(self._once(file, "counts", lambda path: bool(file_rows(path, TableLayout()))), NoCounts)
+        return not isinstance(self._once(file, "counts", lambda path: bool(export_rows(path, TableLayout()))), NoCounts)
 
     def _once(self, file: str, question: Hashable, answer: Callable[[Path], T]) -> T | InputError:
         if (file, question) not in self._known:

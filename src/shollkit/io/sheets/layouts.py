@@ -29,6 +29,9 @@ _ABOUT_RADII = re.compile(
 _OTHER_MEASURE = re.compile(
     r"(?i).*[(\[]\s*[uµμ]m\W?[²³23]?\s*[)\]]|(branch )?order \d+|(total )?(length|s?area|volume|nodes|endings|spines)"
 )
+_FIJI_MEASURE = re.compile(
+    r"(?i)area|length|volume|label|stddev|intden|perim\.|circ\.|feret|[xyz]m?|# .+|skeleton id|.*branch length"
+)
 
 
 class NoCounts(InputError):
@@ -46,6 +49,7 @@ class Rows:
     profile: np.ndarray | None = None  # which rows are one profile, where the layout shows it
     decimal: str | None = None
     by_column: bool = False  # each profile was a column, as in Prism
+    radii_are_named: bool = True  # or else only their rising shows what they are
     axon: np.ndarray | None = None  # the axon's share of the counts, where the file keeps it apart
 
 
@@ -103,7 +107,10 @@ def prism_rows(grid: Grid, layout: TableLayout) -> Rows | None:
     body = body[~body[column].map(is_summary).to_numpy(bool) & (body.iloc[:, column:] != "").any(axis=1).to_numpy()]
     body = body[(body.iloc[:, column + 1 :] != "").any(axis=1) | body[column].map(is_number)]
     lowest = [text for text in above.iloc[-1:, column + 1 :].to_numpy().ravel() if text]
-    if lowest and all(map(_OTHER_MEASURE.fullmatch, lowest)):
+    # With no name above them, 1, 2, 3 may only number the rows, as in Fiji's Results.
+    is_named = bool(_candidates(list(above[column]), "radius", layout))
+    is_results = not is_named and any(map(_FIJI_MEASURE.fullmatch, lowest))
+    if is_results or (lowest and all(map(_OTHER_MEASURE.fullmatch, lowest))):
         raise NoCounts(f"the columns {listing(lowest, 3)} are not intersections; export the Sholl table that has those")
     labels, notes = heading_labels(above, column, layout)
     labels = labels[[any(map(is_number, body[position].unique())) for position in labels.index]]
@@ -114,7 +121,7 @@ def prism_rows(grid: Grid, layout: TableLayout) -> Rows | None:
     radius = _radii(body[column], grid, layout, " ".join(headings))
     counts = np.array([to_numbers(body[position], grid.decimal, "count") for position in labels.index])
     rows = _melted(labels, radius, counts, [f"Each of {len(labels)} columns was read as a cell.", *notes])
-    rows.by_column = True
+    rows.by_column, rows.radii_are_named = True, is_named
     rows.labels.index = pd.Index(np.tile(body.index, len(labels)))[_before_blank_tails(counts).ravel()]
     return rows
 

@@ -54,7 +54,7 @@ def settled_design(
         return tuple(find_column(columns, name) if matching_columns(columns, name) else name for name in names)
 
     design = replace(design, **{role: known(getattr(design, role)) for role in ("animal", "group", "within")})  # type: ignore[arg-type]
-    if is_new and not design.factors and likely_group in table and likely_group not in design.animal:
+    if is_new and not design.group and likely_group in table and likely_group not in design.columns:
         design = replace(design, group=likely_group or ())
     if design.animal == ("animal",) and "animal" not in table:
         table = table.assign(animal="")
@@ -115,7 +115,7 @@ def with_images_as_level(
     for file in spread(small, _FILES_COUNTED):
         count = survey.cell_count(file, row_reading(rows[file], settings.reading))
         if isinstance(count, int) and count > 1:
-            notes.append(f'{file} holds {count} cells, so the image is a level of the design: below = "image".')
             name = "field_of_view" if "image" in table else "image"
+            notes.append(f'{file} holds {count} cells, so the image is a level of the design: below = "{name}".')
             return table.assign(**{name: _image_names(table)}), replace(settings, design=replace(design, below=name))
     return table, settings

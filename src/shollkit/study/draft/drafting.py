@@ -202,10 +202,12 @@ def _add_columns(draft: Draft, paths: list[str], pattern: NamePattern | None, la
     group = likely_group(columns)
     # Folders such as WT_1 to KO_6 are no groups: their names have parts, as files' names may.
     parents = (path.split("/")[-2] for path in spread(paths, _NAMES_LOOKED_AT) if "/" in path)
-    in_folders = group == "group" and "animal" not in columns and columns["group"].nunique() > _MOST_PLAIN_GROUPS
-    if in_folders and (folders := proposed_pattern(list(parents))):
+    lowest = next(reversed(columns), "") if "animal" not in columns else ""
+    are_many = lowest == "group" and columns["group"].nunique() > _MOST_PLAIN_GROUPS
+    has_parts = are_many or (lowest.startswith("folder") and not draft.proposed_names)
+    if folders := has_parts and proposed_pattern(list(parents)):
         draft.proposed_names = f"{folders}/*"
-    if "group" in columns and (matching_columns(own, "group") or (draft.proposed_names or "").endswith("/*")):
+    if "group" in columns and (matching_columns(own, "group") or (are_many and folders)):
         columns["folder"], group = columns.pop("group"), None
         draft.notes[:] = [note.replace("taken for the group.", "put in the column folder.") for note in draft.notes]
     for name, column in columns.items():
@@ -252,6 +254,7 @@ def _add_pattern(draft: Draft, paths: list[str], pattern: NamePattern, *, replac
         name = next(iter(matching_columns(list(draft.table), name)), name)
         column = tidy_labels(pd.Series(entries, dtype=object))
         if replacing:
+            draft.notes[:] = [note for note in draft.notes if not note.endswith(f"taken for the {name}.")]
             draft.table[name] = column
         else:
             _fill(draft.table, name, column)

@@ -13,7 +13,7 @@ from shollkit.study.draft.answers import Question
 from shollkit.study.draft.folders import FORMAT_FOLDER
 from shollkit.study.survey import Survey, spread
 
-_MOST_TABLES_OPENED = 200  # a run passes over the rest of those that hold no counts
+_MOST_ALIKE_OPENED = 50
 # Of one cell's files, the first in this order is used: a tracing, else the microscope's own file.
 _PREFERRED = (*RECONSTRUCTION_SUFFIXES, *IMAGE_SUFFIXES, *TABLE_SUFFIXES)
 _FIJI_PICTURE = re.compile(r"(?i)sholl[ _-]?(mask|profiles?|plot|log)[^/]*$")
@@ -55,10 +55,8 @@ def chosen_files(survey: Survey, only: str | None) -> Chosen:
         _drop(chosen, dict.fromkeys(_images(chosen, kinds, _FIJI_PICTURE), "a picture of Fiji's results"))
     if not chosen.files:
         chosen.files = tables
-        if survey.folder and len(tables) <= _MOST_TABLES_OPENED:
-            _drop(
-                chosen, {file: "no Sholl intersections by radius" for file in tables if not survey.holds_counts(file)}
-            )
+        if survey.folder:
+            _drop(chosen, dict.fromkeys(_without_counts(survey, tables), "no Sholl intersections by radius"))
     elif survey.folder and (exports := [file for file in spread(tables, 7) if survey.holds_counts(file)]):
         suffix = exports[0][exports[0].rfind(".") :]
         chosen.notes.append(f"There are also counts, as in {exports[0]}. To use those instead, add: --only {suffix}")
@@ -71,6 +69,15 @@ def chosen_files(survey: Survey, only: str | None) -> Chosen:
         chosen.notes.append(f"Each of the folders {listing(stacks, 3)} is listed as one stack.")
     _ask_about_channels(chosen, kinds)
     return chosen
+
+
+def _without_counts(survey: Survey, tables: list[str]) -> list[str]:
+    """Where a sample of the tables whose names end alike all hold counts, the rest are left for a run to check."""
+    alike = defaultdict(list)
+    for file in tables:
+        alike[re.sub(r"\d+", "", file)[-12:]].append(file)
+    mixed = (files for files in alike.values() if not all(map(survey.holds_counts, spread(files, _MOST_ALIKE_OPENED))))
+    return [file for files in mixed for file in files if not survey.holds_counts(file)]
 
 
 def _images(chosen: Chosen, kinds: dict[str, str], name: re.Pattern[str]) -> list[str]:

@@ -12,6 +12,9 @@ from shollkit.phrases import listing
 _NUMBERED = r"[\s_#-]*[a-z]?\d\w*"
 _ANIMAL = rf"(animal|mouse|rat|fish|subject|pup){_NUMBERED}"
 _ANIMAL_IN_NAME = re.compile(r"(?i)(?<![a-z])((?:animal|mouse|rat|fish|subject|m)[\s_#-]?\d+[a-z]?)(?![a-z])")
+_PART_OF_AN_ANIMAL = re.compile(
+    r"(?i)(?<![a-z])((slice|section|slide|image|img|field|fov|stack|roi|cell|neuron)[\s_#-]?\d|statistics|left|right)"
+)
 # These may be the unit, or lie above or below it. Only the user knows.
 UNITS = ("culture", "prep", "dish", "plate", "well", "patient", "donor", "fly", "larva", "embryo", "organoid")
 # What a level of folders holds, if all its names match.
@@ -80,15 +83,21 @@ def _named_levels(levels: list[pd.Series], notes: list[str]) -> dict[str, pd.Ser
     names: list[str | None] = []
     for level in levels:
         name = meaning(level.unique())
-        names.append(None if name in names else name)
+        names.append(None if name in names or (name == "animal" and _names_parts(level)) else name)
     if not {"animal", *UNITS} & {*names} and (index := _animal_level(levels, names)) is not None:
         names[index] = "animal"
     columns: dict[str, pd.Series] = {}
     for number, (name, level) in enumerate(zip(names, levels, strict=True), 1):
         name = name or ("group" if not {"group", "animal", *_ANY_WORD} & {*columns} else f"folder{number}")
         columns[name] = level
-        notes.append(f"The folders {listing(level[level != ''].unique(), 3)} were taken for the {name}.")
+        role = "put in the column" if name.startswith("folder") else "taken for the"
+        notes.append(f"The folders {listing(level[level != ''].unique(), 3)} were {role} {name}.")
     return columns
+
+
+def _names_parts(level: pd.Series) -> bool:
+    """Whether folders are named like mouse1_slice2 or AL40_Statistics, so that one animal may have several."""
+    return any(_PART_OF_AN_ANIMAL.search(label) for label in level.unique())
 
 
 def meaning(distinct: Iterable[str]) -> str | None:
@@ -112,7 +121,9 @@ def _animal_level(levels: list[pd.Series], names: list[str | None]) -> int | Non
             continue
         rows = pd.concat(levels[: index + 1], axis=1)[levels[index] != ""].drop_duplicates()
         labels, parents = rows.iloc[:, -1], len(rows.iloc[:, :-1].drop_duplicates())
-        if len(rows) > parents and (labels.is_unique or labels.str.fullmatch(r"(?i)[amfr]?[\s_#-]?\d+").all()):
+        # A folder for each file is as likely a cell's or an image's.
+        is_own = labels.is_unique and len(labels) < len(levels[index]) and not _names_parts(labels)
+        if len(rows) > parents and (is_own or labels.str.fullmatch(r"(?i)[amfr]?[\s_#-]?\d+").all()):
             return index
     if len(levels) and names[0] is None and levels[0].str.fullmatch(r"(?i)([am][\s_-]?\d+)?").all():
         return 0
