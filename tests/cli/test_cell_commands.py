@@ -46,7 +46,7 @@ def test_one_bad_file_among_good_ones_gives_status_1(command, tmp_path):
         (["profile", "plain.tif"], "pixel size"),
         (["profile", "plain.tif", "--polarity", "grey"], "polarity"),
         (["trace", "a.swc", "-o", "out"], "a.swc"),
-        (["run", "."], "shollkit init"),
+        (["run", "."], "--pixel-size"),
         (["run", "a.swc"], "study.toml"),
     ],
 )
@@ -86,4 +86,7 @@ def test_init_drafts_a_study_that_runs_and_never_replaces_it(command, tmp_path):
     drafted = command("init", tmp_path)
     assert "taken for the genotype" in drafted.stdout
     assert "2 groups, 6 animals, 12 cells" in command("run", tmp_path, "--tables-only").stderr
-    assert command("init", tmp_path).returncode == 2
+    edited = (tmp_path / "cells.csv").read_text().replace(",m0", ",Rex")
+    (tmp_path / "cells.csv").write_text(edited)
+    command("init", tmp_path)
+    assert "Rex" in edited == (tmp_path / "cells.csv").read_text()

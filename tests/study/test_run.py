@@ -14,7 +14,13 @@ import pytest
 import shollkit
 from shollkit import InputError
 from shollkit.errors import Cancelled
+from shollkit.io.study_files import study_files
+from shollkit.io.written import files_in, written_in
+from shollkit.report.results import write_results
+from shollkit.settings.design import Design
+from shollkit.settings.study import Settings
 from shollkit.study.study import open_study
+from shollkit.study.table_run import run_table
 from tests.study.studies import SETTINGS, counts, image_study, star, star_study, tables, write_image
 
 
@@ -57,6 +63,38 @@ def test_tables_are_identical_for_any_number_of_workers_and_from_the_cache(stars
     assert "per_radius.csv" in first
     assert tables(run(stars, out=tmp_path / "three", jobs=3).out) == first
     assert tables(run(stars, out=tmp_path / "one").out) == first
+
+
+def test_results_in_a_data_folder_hide_no_data_and_are_not_taken_for_any(images):
+    run(images, out=images / "WT")
+    assert (images / "WT/tracings/WT/m0/c0.swc").exists()
+    assert sorted(study_files(images)) == pd.read_csv(images / "cells.csv")["file"].sort_values().tolist()
+
+
+def test_another_study_a_table_or_write_results_sets_the_last_results_aside(stars, tmp_path):
+    out, other = tmp_path / "out", star_study(tmp_path / "other", "[rings]\nstep = 5\n")
+    first = tables(run(stars, out=out).out)
+    second = run(other, out=out)
+    assert "another analysis" in second.notes[-1]
+    earlier = [first, tables(out)]
+    shutil.copy(out / "profiles.csv", tmp_path / "counts.csv")
+    third = run_table(tmp_path / "counts.csv", Settings(Design(group="genotype")), out, tables_only=True)
+    earlier.append(tables(out))
+    write_results(second.analysis, out, tables_only=True)
+    assert "another analysis" in third.notes[-1]
+    assert [tables(folder) for folder in sorted(out.glob("set-aside/*"))] == earlier
+
+
+def test_every_result_is_known_as_one_even_without_the_hidden_record(images):
+    out = shollkit.run(images).out
+    shutil.rmtree(out / ".shollkit")
+    assert set(written_in(out).digests) == files_in(out)
+
+
+def test_types_that_the_tracer_cannot_tell_are_not_counted_as_zero(images):
+    append(images / "study.toml", '[rings]\nneurites = "apical"\n')
+    with pytest.raises(InputError, match="cannot tell the types"):
+        run(images)
 
 
 def test_a_changed_file_is_counted_again(stars):
