@@ -226,3 +226,14 @@ def test_many_cells_are_judged_at_once_and_blind(user, tracings):
     user.click_row(window.table, 5, twice=True)
     user.wait()
     assert (window.isVisible(), dock.title.text()) == (False, "Cell 6 of 18")
+
+
+def test_tracing_a_reviewed_image_again_keeps_its_verdict_unless_told_otherwise(user, forked_tiff, tmp_path):
+    shutil.copy(forked_tiff, tmp_path)
+    begin(user, tmp_path)
+    user.key("X")
+    user.key("E")
+    user.key("G")
+    user.answer("Keep")
+    user.wait()
+    assert stored(tmp_path)["forked.tif"].verdict == "excluded"

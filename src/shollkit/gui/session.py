@@ -74,10 +74,12 @@ class Session(QObject):
         return self.study.settings if self.study else self._settings
 
     def rings(self) -> Rings:
-        """The study's rings. An automatic step is the one that its cells gave, or else one for those on the canvas."""
+        """The study's rings, with what its cells settled if they are under review, or else those on the canvas."""
         rings = self.settings.rings
-        if isinstance(rings.step, str) and self.review.queue is not None:
-            return replace(rings, step=self.review.queue.study.settings.rings.step).fitted([])
+        if self.review.queue is not None:
+            used = self.review.queue.study.settings.rings
+            step = used.step if isinstance(rings.step, str) else rings.step
+            rings = replace(rings, step=step, neurites=rings.neurites or used.neurites)
         return rings.fitted(arbor.extent for frame in self.stage.document.movie for arbor in frame.arbors)
 
     def guarded(self, action: Callable[[], Any]) -> None:

@@ -82,6 +82,8 @@ class Source:
         other = replace(own, series=other.series, channel=other.channel, time=other.time, axes=other.axes)
         if other == own or (not self.is_image and other.time == own.time):
             return True
+        if _are_two(own.time, other.time) or (self.is_image and _are_two(own.series, other.series)):
+            return False  # without opening the file for each of its many other series and frames
         with suppress(InputError):
             if self.is_image:
                 from shollkit.io.planes import is_same_plane
@@ -140,6 +142,12 @@ def cell_at(cells: list[Arbor], center: tuple[float, ...]) -> Arbor:
             "give it in µm on the file's own axes, or leave it out"
         )
     return cell
+
+
+def _are_two(one: object, other: object) -> bool:
+    """Whether these are two different numbers, or two different names."""
+    a, b = (str(value).strip().casefold().lstrip("0") for value in (one, other))
+    return None not in (one, other) and a != b and a.isdecimal() == b.isdecimal()
 
 
 def _digest_of_listing(hashes: dict[str, str], stem: str) -> str:
