@@ -1,69 +1,34 @@
-"""How often each test rejects in simulated studies, as the tables of docs/validation.md.
+"""How often each test rejects in simulated studies: the tables of docs/validation.md.
 
-python -m benchmarks.error_rates defaults|options|power [DESIGN ...] [--studies 2000] [--seed 0]
-python -m benchmarks.error_rates relabel TABLE [--studies 2000]
+python -m benchmarks.error_rates defaults|several|power|options|exploring [DESIGN ...] [--studies N] [--write]
+python -m benchmarks.error_rates relabel TABLE... [--write]
+python -m benchmarks.error_rates all [TABLE...] --write
 """
 
 import argparse
 import math
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
+from statsmodels.stats.oneway import anova_oneway
 
 import shollkit
+from benchmarks.designs import DESIGNS, EFFECTS, FOR_OPTIONS, SEVERAL_GROUPS
 from benchmarks.simulated import Scenario
+from shollkit.settings.power import Power
 from shollkit.stats.inference.along_radius import ALL_CORRECTIONS
+from shollkit.stats.power import power_analysis
 
+PAGE = Path(__file__).parents[1] / "docs/validation.md"
 ALPHA = 0.05
-SIDES = {"within": "side"}
-PAIRED = {"group": "side", **SIDES}
-
-# Each design has no true effect. Its settings are what a user would write under [design].
-DESIGNS = {
-    "2 v 2": (Scenario((2, 2), ((4, 10),)), {}),
-    "3 v 3": (Scenario((3, 3), ((4, 10),)), {}),
-    "5 v 5": (Scenario(), {}),
-    "12 v 12": (Scenario((12, 12)), {}),
-    "4 v 9": (Scenario((4, 9)), {}),
-    "one cell an animal": (Scenario((6, 6), ((1, 1),)), {}),
-    "15–30 cells an animal": (Scenario((4, 4), ((15, 30),)), {}),
-    "2 cells against 20": (Scenario(cells=((1, 3), (15, 25))), {}),
-    "animals alike": (Scenario(animal_sd=0), {}),
-    "animals unlike": (Scenario(animal_sd=0.3), {}),
-    "4 v 9, the 4 vary more": (Scenario((4, 9), animal_spread=(0.5, 0.1)), {}),
-    "3 v 9, the 3 vary more": (Scenario((3, 9), animal_spread=(0.5, 0.1)), {}),
-    "3 v 9, the 3 vary twice as much": (Scenario((3, 9), ((8, 15),), 0.05, animal_spread=(0.5, 0.22)), {}),
-    "2 v 8, the 2 vary three times as much": (Scenario((2, 8), ((8, 15),), 0.05, animal_spread=(0.5, 0.15)), {}),
-    "4 v 9, the 4's cells vary more": (Scenario((4, 9), cell_spread=(0.6, 0)), {}),
-    "4 v 7, two kinds of animal": (Scenario((4, 7), animal_sd=0.1, kinds=0.25), {}),
-    "3 v 8, two kinds of animal": (Scenario((3, 8), animal_sd=0.1, kinds=0.25), {}),
-    "4 v 12, two kinds of animal": (Scenario((4, 12), animal_sd=0.1, kinds=0.25), {}),
-    "4 v 9, outlying animals": (Scenario((4, 9), outliers=0.15), {}),
-    "3 groups": (Scenario((4, 4, 4)), {}),
-    "4 unequal groups": (Scenario((3, 4, 6, 8), animal_spread=(0.5, 0.3, 0.2, 0.1)), {}),
-    "group × sex": (Scenario((8, 8), sexes=True), {"group": ("group", "sex")}),
-    "group + sex": (Scenario((5, 7), sexes=True), {"group": ("group", "sex"), "interactions": False}),
-    "a covariate": (Scenario((6, 6), age_effect=0.1), {"covariates": "age"}),
-    "within animal": (Scenario((5,), ((4, 10),), sides=2), PAIRED),
-    "within, some unpaired": (Scenario((8,), sides=2, lost_sides=0.5), PAIRED),
-    "within, 3 levels": (Scenario((5,), sides=3), PAIRED),
-    "group × within": (Scenario((5, 5), sides=2), SIDES),
-    "group × within, 3 v 9, the 3 vary more": (Scenario((3, 9), sides=2, animal_spread=(0.5, 0.1)), SIDES),
-    "litters in groups": (Scenario((4, 4), litters="nested"), {"above": "litter"}),
-    "littermates": (Scenario((5, 6), litters="shared"), {"above": "litter"}),
-    "images": (Scenario(cells=((1, 5),), images=(1, 4)), {"below": "image"}),
-    "cut, fields differ": (Scenario((6, 6), fields=(90, 150)), {}),
-    "cut, rings dropped": (Scenario((6, 6), fields=(90, 150)), {"cut_rule": "drop-rings"}),
-}
-DESIGNS_FOR_OPTIONS = ["3 v 3", "5 v 5", "12 v 12", "2 cells against 20", "4 v 9, the 4 vary more", "3 groups"]
-DESIGNS_FOR_OPTIONS += ["within animal", "litters in groups", "3 v 8, two kinds of animal"]
 OPTIONS = {
     "raw counts": {"transform": "none"},
     "square root": {"transform": "sqrt"},
@@ -71,32 +36,15 @@ OPTIONS = {
     "Poisson": {"model": "poisson"},
     "negative binomial": {"model": "negative-binomial"},
 }
-EFFECTS = {
-    "3 v 3": Scenario((3, 3), ((4, 10),), effect=(0.45, 0.45, 0.3)),
-    "6 v 6": Scenario((6, 6), effect=(0.25, 0.25, 0.2)),
-    "4 v 9": Scenario((4, 9), effect=(0.25, 0.25, 0.2)),
-    "4 v 4, animals alike": Scenario((4, 4), animal_sd=0.03, effect=(0.25, 0.25, 0.2)),
-    "within 6 animals": Scenario((6,), sides=2, side_effect=(0.2, 0.2, 0.15)),
-    "6 v 6, shape alone": Scenario((6, 6), effect=(-0.35, -0.35, 0.25)),
-    "4 v 9, no effect": Scenario((4, 9)),
-    "4 v 9, no effect, two kinds of animal": Scenario((4, 9), animal_sd=0.1, kinds=0.25),
-}
-COLUMNS = {
-    "defaults": [
-        *("one radius", "any radius", "level", "shape", "AR(1)", "one endpoint", "any endpoint", "any mode"),
-        *("any pair", "interval misses"),
-    ],
-    "options": [*ALL_CORRECTIONS[1:], "set", *OPTIONS, "t on cells"],
-    "power": ["any radius", "any radius, t", "level", "level, t", "shape"],
-}
 
 # For each column of a table, and each term: the share of this study's tests that count, often just 0 or 1.
 Findings = dict[tuple[str, str], float]
+Rows = Iterator[tuple[str, dict[str, float]]]
 
 
-def _found(name: str, terms: pd.Series, p: pd.Series, rows: Any = True, *, each: bool = False) -> Findings:
+def _found(name: str, table: pd.DataFrame, column: str, rows: Any = True, *, each: bool = False) -> Findings:
     """Whether any of a term's tests among these rows rejects, or with `each`, the share of them that do."""
-    names, values = np.asarray(terms.array), p.to_numpy(float)
+    names, values = np.asarray(table["term"].array), table[column].to_numpy(float)
     found = {}
     for term in set(names):
         rejects = values[(names == term) & rows & ~np.isnan(values)] <= ALPHA
@@ -109,57 +57,121 @@ def _where(column: pd.Series, value: str) -> np.ndarray:
     return np.asarray(column.array) == value
 
 
-def default_findings(table: pd.DataFrame, settings: dict, same_raw_means: bool = True) -> Findings:
-    result = shollkit.analyze(table, **settings)
-    radii, overall = result.per_radius, result.overall
-    found = _found("one radius", radii["term"], radii["p"], each=True) | _found("any radius", radii["term"], radii["q"])
+def _with_equal_means(table: pd.DataFrame, scenario: Scenario, of_animals: bool = True) -> pd.DataFrame:
+    """A group that varies more on the log scale has a higher mean count, by a known factor. This takes it out.
+
+    The level is that of a typical animal, so the spread of animals does not move it.
+    """
+    if not (scenario.animal_spread or scenario.cell_spread):
+        return table
+    spreads = [np.resize(own or 0, len(scenario.animals)) for own in (scenario.animal_spread, scenario.cell_spread)]
+    factor = np.exp((of_animals * spreads[0] ** 2 + spreads[1] ** 2) / 2)[pd.factorize(table["group"])[0]]
+    return table.assign(intersections=(table["intersections"] + 1) / factor)
+
+
+def default_findings(table: pd.DataFrame, settings: dict, scenario: Scenario) -> Findings:
+    result, evened = shollkit.analyze(table, **settings), _with_equal_means(table, scenario)
+    found = _found("one radius", result.per_radius, "p", each=True) | _found("any radius", result.per_radius, "q")
+    typical = _with_equal_means(table, scenario, of_animals=False) if scenario.cell_spread else table
+    of_areas, raw = (result if own is table else shollkit.analyze(own, **settings) for own in (typical, evened))
     for test in ("level", "shape"):
-        found |= _found(test, overall["term"], overall["p"], _where(overall["test"], test))
-    found |= _found("AR(1)", result.nested["term"], result.nested["p"])
-    found |= _found("any mode", result.modes["term"], result.modes["q"])
-    if same_raw_means:
-        found |= _found("one endpoint", result.endpoints["term"], result.endpoints["p"], each=True)
-        found |= _found("any endpoint", result.endpoints["term"], result.endpoints["q"])
-    products = [part["lower"].to_numpy() * part["upper"].to_numpy() for part in (radii, overall)]
-    if len(result.groups) > 2:
-        pairs = result.pairwise
-        is_level = _where(pairs["outcome"], "level")
-        found |= _found("any pair", pairs["outcome"], pairs["q"], is_level | _where(pairs["outcome"], "radius"))
-        products.append((pairs["lower"].to_numpy(float) * pairs["upper"].to_numpy(float))[is_level])
-    ends = np.concatenate(products)
-    return found | {("interval misses", ""): (ends[~np.isnan(ends)] > 0).mean()}
+        found |= _found(test, of_areas.overall, "p", _where(of_areas.overall["test"], test))
+    found |= _found("any endpoint", raw.endpoints, "q")
+    if result.layout.coding.pairs:
+        found |= _found("any pair", of_areas.pairwise, "q", _where(of_areas.pairwise["outcome"], "level"))
+    band = result.band
+    misses = (band["lower"].to_numpy() * band["upper"].to_numpy() > 0).reshape(-1, len(result.radii)).any(axis=1)
+    return found | {("band misses", ""): misses.mean()}
 
 
-def option_findings(table: pd.DataFrame, settings: dict, same_raw_means: bool = True) -> Findings:
-    result = shollkit.analyze(table, **settings, permutations=500)
-    clusters, corrections, naive = result.clusters, result.corrections, result.naive
-    found = _found("set", clusters["term"], clusters["p"], _where(clusters["test"], "set"))
+def option_findings(table: pd.DataFrame, settings: dict, scenario: Scenario) -> Findings:
+    result, evened = shollkit.analyze(table, **settings, permutations=500), _with_equal_means(table, scenario)
+    found = {}
     for method in ALL_CORRECTIONS[1:]:
-        found |= _found(method, corrections["term"], corrections[method])
+        found |= _found(method, result.corrections, method)
+    found |= _found("set", result.clusters, "p", _where(result.clusters["test"], "set"))
     for name, option in OPTIONS.items():
-        if same_raw_means or name == "two-stage":
-            radii = shollkit.analyze(table, **settings, **option).per_radius
-            found |= _found(name, radii["term"], radii["q"])
-    return found | _found("t on cells", naive["term"], naive["invalid_t_p"], _where(naive["outcome"], "level"))
+        if evened is table or name == "two-stage":
+            found |= _found(name, shollkit.analyze(table, **settings, **option).per_radius, "q")
+    found |= _found("AR(1)", result.nested, "p")
+    return found | _found("t on cells", result.naive, "invalid_t_p", _where(result.naive["outcome"], "level"))
 
 
-def power_findings(table: pd.DataFrame) -> Findings:
-    """Beside Welch's t test on the animals' means, or the paired t test where each animal has two sides."""
-    paired = table["side"].nunique() > 1
-    factor, t_test = ("side", stats.ttest_rel) if paired else ("group", partial(stats.ttest_ind, equal_var=False))
-    result = shollkit.analyze(table, factor, within=factor if paired else None)
-    means = table.assign(y=np.log1p(table["intersections"])).pivot_table("y", [factor, "animal"], "radius")
-    a, b = (means.loc[group, means.std() > 0].to_numpy() for group in result.groups)
-    q = stats.false_discovery_control(np.nan_to_num(t_test(a, b).pvalue, nan=1))
-    level, shape = result.overall["p"]
+def exploring_findings(table: pd.DataFrame, settings: dict, _: Scenario) -> Findings:
+    """Each animal's cells share a polarity, as well as having their own."""
+    cells = table.drop_duplicates(["side", "animal", "cell"])[["side", "animal", "cell"]]
+    rng, animal = np.random.default_rng(int(table["intersections"].sum())), pd.factorize(cells["animal"])[0]
+    power = {f"harmonic_{k}": rng.beta(1, 9, len(cells)) * rng.gamma(4, 0.25, len(cells))[animal] for k in range(1, 7)}
+    result = shollkit.analyze(table, **settings, metrics=cells.assign(**power), permutations=500)
+    found = _found("any mode", result.modes, "q") | _found("any component", result.components, "q")
+    return found | _found("partial least squares", result.pls, "p") | _found("any harmonic", result.spectrum, "q")
+
+
+def _animal_means(result: Any, values: np.ndarray) -> list[np.ndarray]:
+    """For each level of the first factor, or for all: (animals, columns)."""
+    keys = [result.cells[name] for name in (*result.factors[:1], "animal")]
+    means = pd.DataFrame(values).groupby(keys).mean()
+    return [np.array(means.loc[group]) for group in result.groups] if result.factors else [np.array(means)]
+
+
+def power_findings(table: pd.DataFrame, settings: dict, _: Scenario) -> Findings:
+    """Beside Welch's t test on the animals' means; the paired t test within animals; or for a trend, regression."""
+    result = shollkit.analyze(table, **settings)
+    varies = (result.counts > 0).sum(axis=0) > 1
+    means = _animal_means(result, np.column_stack([result.counts.sum(axis=1), np.log1p(result.counts[:, varies])]))
+    for own in means:
+        own[:, 0] = np.log(own[:, 0])
+    if result.design.trend:
+        dose = _animal_means(result, result.layout.trend)[0]
+        p = stats.pearsonr(dose, means[0]).pvalue
+    else:
+        p = (stats.ttest_rel(*means) if result.design.varying else stats.ttest_ind(*means, equal_var=False)).pvalue
     found = {
         "any radius": result.per_radius["q"].min(),
-        "any radius, t": q.min(),
-        "level": level,
-        "level, t": t_test(a.mean(axis=1), b.mean(axis=1)).pvalue,
-        "shape": shape,
+        "any radius, t": stats.false_discovery_control(np.nan_to_num(p[1:], nan=1)).min(),
+        "level": result.overall["p"][0],
+        "level, t": p[0],
+        "shape": result.overall["p"][1],
     }
     return {(name, ""): p <= ALPHA for name, p in found.items()}
+
+
+def planned_power(scenario: Scenario, settings: dict, rng: np.random.Generator) -> dict[str, float]:
+    """What `shollkit power` foretells for a balanced design, from a very large pilot."""
+    (fewest, most), animals = scenario.cells[0], scenario.animals[0]
+    if fewest != most:
+        return {}
+    pilot = shollkit.analyze(replace(scenario, animals=(2000,) * len(scenario.animals)).table(rng), **settings)
+    table = power_analysis(Power(most_animals=animals, most_cells=most), pilot).table
+    return {"level, planned": table["power"].iloc[-1]}
+
+
+def several_group_findings(table: pd.DataFrame, settings: dict, _: Scenario) -> Findings:
+    """Published tests of whether any group's area differs. The others get its logarithm."""
+    result = shollkit.analyze(table, **settings)
+    pairs = result.pairwise.query("outcome == 'level'")["p"]
+    found = {"Simes (ours)": result.overall["p"][0], "Bonferroni": pairs.min() * len(pairs)}
+    cells, factor = result.cell_endpoints, result.factors[0]
+    formula = f"log(area) ~ {factor} + (1 | animal)" + f" + (1 | animal:{factor})" * bool(result.design.within)
+    for name, df in (("HTZ", "cr2"), ("Kenward–Roger", "kenward-roger")):
+        found[name] = shollkit.fit(formula, cells[cells["area"] > 0], df=df).anova()["p"][0]
+    if not result.design.within:
+        means = [np.log(own[:, 0]) for own in _animal_means(result, cells["area"].to_numpy())]
+        for name, variances in (("Welch", "unequal"), ("Brown–Forsythe", "bf")):
+            found[name] = anova_oneway(means, use_var=variances).pvalue
+    return {(name, ""): p <= ALPHA for name, p in found.items()}
+
+
+_FOR_OPTIONS = {name: (replace(DESIGNS[name][0], radii=9), DESIGNS[name][1]) for name in FOR_OPTIONS}
+_FOR_OPTIONS["within animal"] = replace(_FOR_OPTIONS["within animal"][0], animals=(7,)), DESIGNS["within animal"][1]
+# Each table's findings, its designs, and its usual number of studies.
+PARTS: dict[str, tuple[Callable[[pd.DataFrame, dict, Scenario], Findings], dict, int]] = {
+    "defaults": (default_findings, DESIGNS, 1000),
+    "several": (several_group_findings, SEVERAL_GROUPS, 600),
+    "power": (power_findings, EFFECTS, 600),
+    "options": (option_findings, _FOR_OPTIONS, 400),
+    "exploring": (exploring_findings, _FOR_OPTIONS, 400),
+}
 
 
 def rates(study: Callable[[], Findings], studies: int) -> dict[str, float]:
@@ -168,54 +180,65 @@ def rates(study: Callable[[], Findings], studies: int) -> dict[str, float]:
     return by_term.groupby(lambda key: key[0], sort=False).max().to_dict()
 
 
-def simulated(part: str, names: list[str], studies: int, seed: int) -> Iterator[tuple[str, dict[str, float]]]:
-    for name in names or {"defaults": DESIGNS, "options": DESIGNS_FOR_OPTIONS, "power": EFFECTS}[part]:
-        yield name, rates(_study(part, name, np.random.default_rng([seed, zlib.crc32(name.encode())])), studies)
+def simulated(part: str, names: list[str], studies: int | None, seed: int) -> Rows:
+    findings, designs, usual = PARTS[part]
+    for name in names or designs:
+        scenario, settings = designs[name][0], {"group": "group"} | designs[name][1]
+        rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
+        found = rates(lambda: findings(scenario.table(rng), settings, scenario), studies or usual)  # noqa: B023
+        yield (
+            name,
+            {"studies": studies or usual} | found | (planned_power(scenario, settings, rng) if part == "power" else {}),
+        )
 
 
-def _study(part: str, name: str, rng: np.random.Generator) -> Callable[[], Findings]:
-    if part == "power":
-        return lambda: power_findings(EFFECTS[name].table(rng))
-    scenario, settings = DESIGNS[name]
-    findings = default_findings if part == "defaults" else option_findings
-    # Groups that differ in spread on the log scale truly differ in their raw means.
-    same_raw_means = replace(scenario, animal_spread=(), cell_spread=()) == scenario
-    return lambda: findings(scenario.table(rng), {"group": "group"} | settings, same_raw_means)
+def relabelled(paths: list[str], studies: int, seed: int) -> Rows:
+    """Deal a half and a third of a real study's animals to one group: in every way, if those are few."""
+    for path in paths:
+        table, rng = shollkit.read_counts(path), np.random.default_rng(seed)
+        animal, names = pd.factorize(table["animal"])
+        for size in (len(names) // 2, round(len(names) / 3)):
+            if math.comb(len(names), size) <= studies:
+                deals = list(combinations(range(len(names)), size))
+            else:
+                deals = [tuple(np.flatnonzero(rng.permutation(len(names)) < size)) for _ in range(studies)]
+            tables = (table.assign(group=np.where(np.isin(animal, deal), "a", "b")) for deal in deals)
+            found = rates(lambda: default_findings(next(tables), {"group": "group"}, Scenario()), len(deals))  # noqa: B023
+            yield f"{size} v {len(names) - size}", {"studies": len(deals)} | found
 
 
-def relabelled(path: str, studies: int, seed: int) -> Iterator[tuple[str, dict[str, float]]]:
-    """Deal a half, a third and a quarter of a real study's animals to one group: in every way, if those are few."""
-    table, rng = shollkit.read_counts(path), np.random.default_rng(seed)
-    animal, names = pd.factorize(table["animal"])
-    for size in (len(names) // 2, round(len(names) / 3), round(len(names) / 4)):
-        if math.comb(len(names), size) <= studies:
-            deals = list(combinations(range(len(names)), size))
-        else:
-            deals = [tuple(np.flatnonzero(rng.permutation(len(names)) < size)) for _ in range(studies)]
-        study = partial(_next_deal, table, animal, iter(deals))
-        yield f"{size} v {len(names) - size}, {len(deals):,} labellings", rates(study, len(deals))
-
-
-def _next_deal(table: pd.DataFrame, animal: np.ndarray, deals: Iterator[tuple]) -> Findings:
-    group = np.where(np.isin(animal, next(deals)), "a", "b")
-    return default_findings(table.assign(group=group), {"group": "group"})
+def write(part: str, name: str, row: dict[str, float], order: list[str]) -> None:
+    """Put one design's rates into the first table under this part's command, among the rows that it has."""
+    page = PAGE.read_text(encoding="utf-8")
+    old = re.compile(r"^(\|.*\n)+", re.MULTILINE).search(page, page.index(f"error_rates {part}"))
+    assert old
+    header, *lines = ([cell.strip() for cell in line.split("|")[1:-1]] for line in old[0].splitlines())
+    rows = {line[0]: dict(zip(header[1:], line[1:], strict=True)) for line in lines[1:]}
+    rows[name] = {test: f"{rate:,}" if test == "studies" else f"{100 * rate:.1f}" for test, rate in row.items()}
+    columns = list(dict.fromkeys([*header[1:], *row]))
+    lines = [["design", *columns], ["---"] * (len(columns) + 1)]
+    lines += [[own, *(rows[own].get(test, "") for test in columns)] for own in order or rows if own in rows]
+    table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    PAGE.write_text(page[: old.start()] + table + page[old.end() :], encoding="utf-8", newline="\n")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["defaults", "options", "power", "relabel"])
-    parser.add_argument("names", nargs="*", help="some of the designs, or the table to relabel")
-    parser.add_argument("--studies", type=int, default=2000)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("part", choices=[*PARTS, "relabel", "all"])
+    parser.add_argument("names", nargs="*", help="some of the designs, or the tables to relabel")
+    parser.add_argument("--studies", type=int)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--write", action="store_true", help="put each row into docs/validation.md")
     given = parser.parse_args()
-    if given.part == "relabel":
-        rows = relabelled(given.names[0], given.studies, given.seed)
-    else:
-        rows = simulated(given.part, given.names, given.studies, given.seed)
-    columns = COLUMNS.get(given.part, COLUMNS["defaults"])
-    print(f"| design | {' | '.join(columns)} |\n|{' --- |' * (len(columns) + 1)}")
-    for name, row in rows:
-        print(f"| {name} | {' | '.join(f'{100 * row[x]:.1f}' if x in row else '' for x in columns)} |", flush=True)
+    for part in [*PARTS, *["relabel"] * bool(given.names)] if given.part == "all" else [given.part]:
+        if part == "relabel":
+            found = relabelled(given.names, given.studies or 600, given.seed)
+        else:
+            found = simulated(part, given.names * (given.part != "all"), given.studies, given.seed)
+        for name, row in found:
+            print(name, {test: round(rate, 3) for test, rate in row.items()}, flush=True)
+            if given.write:
+                write(part, name, row, list(PARTS[part][1]) if part in PARTS else [])
 
 
 if __name__ == "__main__":

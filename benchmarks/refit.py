@@ -48,6 +48,8 @@ DESIGNS = {
     "same cells again": (Scenario(sides=3, same_cells=True, side_effect=EFFECT), {"repeated": "side"}),
     "same cells, trend": (Scenario(sides=3, same_cells=True, doses=(0, 7, 14)), {"trend": "dose", "repeated": "dose"}),
     "empty cells": (Scenario(cells=((4, 8),), empty=0.2), {}),
+    "an empty animal": (Scenario((6, 6), ((1, 3),), empty=0.4), {}),
+    "a screen": (Scenario((6, *[1, 1, 2] * 3), ((4, 8),)), {}),
     "cut cells": (Scenario(fields=(110, 110), effect=EFFECT), {}),
     "dropped rings": (Scenario(fields=(110, 130)), {"cut_rule": "drop-rings"}),
 }
@@ -75,14 +77,17 @@ def main() -> None:
     parser.add_argument("designs", nargs="*", default=list(DESIGNS))
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--store", action="store_true")
-    given, agree, tables = parser.parse_args(), True, {}
+    given, agree = parser.parse_args(), True
     for design in given.designs:
-        done, tables[design] = in_r(analysis_of(design, given.seed))
+        done, table = in_r(analysis_of(design, given.seed))
         print(f"{design}: {done.stdout.strip().rpartition(chr(10))[2]} {done.stderr.strip()}", flush=True)
         agree &= done.returncode == 0
-    if given.store:
-        table = pd.concat(tables, names=["design"]).reset_index(level=0).drop(columns="shollkit")
-        table[table["outcome"].astype(str).isin(STORED_OUTCOMES)].to_csv(STORED, index=False, float_format="%.7g")
+        if given.store and len(table):
+            own = (
+                table[table["outcome"].astype(str).isin(STORED_OUTCOMES)].drop(columns="shollkit").assign(design=design)
+            )
+            others = pd.read_csv(STORED).query("design != @design")
+            pd.concat([others, own]).to_csv(STORED, index=False, float_format="%.7g")
     sys.exit(not agree)
 
 

@@ -14,7 +14,8 @@ from benchmarks.simulated import Scenario
 
 ONE_MODEL_PER_RADIUS_IN_R = """
 for (rows in split(d, d$radius))
-  if (sd(rows$intersections) > 0) summary(lmer(log1p(intersections) ~ group + (1 | animal), rows))
+  if (sd(rows$intersections) > 0)
+    coef_test(lme4::lmer(log1p(intersections) ~ group + (1 | animal), rows), vcov = "CR2", test = "Satterthwaite")
 """
 
 
@@ -31,7 +32,16 @@ def one_model_per_radius(table: pd.DataFrame) -> None:
 def every_test(table: pd.DataFrame) -> list[pd.DataFrame]:
     result = shollkit.analyze(table, "group")
     tests = [result.per_radius, result.overall, result.nested, result.endpoints, result.modes, result.corrections]
-    return [*tests, result.icc, result.naive, result.diagnostics, result.sensitivity]
+    return [
+        *tests,
+        result.band,
+        result.components,
+        result.pls,
+        result.icc,
+        result.naive,
+        result.diagnostics,
+        result.sensitivity,
+    ]
 
 
 def rows(scale: int) -> Iterator[Row]:
@@ -40,8 +50,9 @@ def rows(scale: int) -> Iterator[Row]:
         table = Scenario((animals, animals), ((cells[0] * scale, cells[1] * scale),)).table(rng)
         work = f"mixed models at 18 radii, {len(table) // 18:,} cells"
         ours = seconds(lambda table=table: shollkit.analyze(table, "group").per_radius, repeats=10)
-        yield Row(work, ours, "statsmodels", seconds(partial(one_model_per_radius, table), repeats=2), target=50)
-        yield Row(work, ours, "lmerTest", in_r(table, "lmerTest", ONE_MODEL_PER_RADIUS_IN_R), target=50)
+        yield Row(work, ours, "statsmodels", seconds(partial(one_model_per_radius, table), repeats=2), target=200)
+        peer = in_r(table, "clubSandwich", ONE_MODEL_PER_RADIUS_IN_R)
+        yield Row(work, ours, "lmer with clubSandwich", peer, target=200)
 
     table = Scenario((11, 11), ((3 * scale, 3 * scale),)).table(rng)
     permuting = seconds(lambda: shollkit.analyze(table, "group", correction="max").per_radius)

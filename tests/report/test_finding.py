@@ -20,8 +20,7 @@ def told(profiles, factors=("genotype",), paired=False, **settings):
 
 def test_a_difference_comes_with_its_interval_and_its_numbers():
     (text,) = told({"WT": PROFILE + 10, "KO": PROFILE})
-    # The animals' sums have a variance of 240, on means of 210 and 150. So the logarithm of the ratio is
-    # -0.3365 ± t(6) × √(60 / 210² + 60 / 150²) = -0.3365 ± 0.1553.
+    # The logarithms of the animals' sums, 210 or 150 and ±6 or ±18, differ by -0.338 ± t(6) × 0.0638.
     assert text.startswith(
         "The area under the Sholl profile was 29% lower in KO than in WT, over 10–60 µm "
         "(95% CI 17% to 39% lower; p = 0.0018; 4 and 4 animals, with 12 and 12 cells)."
@@ -69,7 +68,7 @@ def test_an_interaction_qualifies_the_main_effect():
     genotype, _, interaction = told(means, ("genotype", "sex"))
     assert "34% higher in KO" in genotype
     assert "read it with the interaction below" in genotype
-    assert "depended on sex (ratio of its effects in M and F: 1.80" in interaction
+    assert "depended on sex (ratio of its effects in M and F: 1.8" in interaction
     assert "KO was 80% higher than WT for sex = M" in interaction
     assert "KO was not shown to differ from WT for sex = F" in interaction
 

@@ -43,6 +43,7 @@ CASES = [
     ({"animals": (4, 4, 4)}, {}, "the 3 t tests of all pairs of levels"),
     ({"animals": (4, 4, 4)}, {"versus": "reference"}, "the 2 t tests of each level against the reference"),
     (SIDES, {"within": "side"}, "a random intercept for each animal and each animal at each level of side"),
+    ({}, {"spread": "pooled"}, "Standard errors were the model's, with one variance for all groups"),
     (SIDES, {"within": "side"}, "stayed in the model"),
     ({"sides": 2, "same_cells": True}, {"repeated": "side"}, "The same cells were measured at each level of side"),
     (DOSES, {"trend": "dose"}, "Groups were compared at the mean dose, 7."),

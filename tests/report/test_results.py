@@ -149,6 +149,11 @@ def test_cells_with_no_groups_get_a_report_that_tests_nothing(tmp_path, columns)
     }
 
 
+def test_a_single_cell_gets_a_report(tmp_path):
+    write_results(shollkit.analyze(study({"WT": PROFILE}).head(6)[["cell", "radius", "intersections"]]), tmp_path)
+    assert "1 cell. Nothing was tested" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 def test_the_unit_has_its_own_name_all_through_the_report(tmp_path):
     table = study({"WT": PROFILE, "KO": PROFILE + 5}).rename(columns={"animal": "organoid"})
     write_results(shollkit.analyze(table, "genotype", animal="organoid"), tmp_path)

@@ -23,8 +23,8 @@ def level(table, *group, **settings):
 
 
 def test_a_factorial_effect_is_averaged_over_the_other_factor():
-    table = simulated((8, 8), ((3, 3),), sexes=True, animal_sd=0.4, radii=4).query("radius < 150")
-    means = np.log(levels_of(table, "group", "sex")).unstack()
+    table = simulated((8, 8), ((1, 1),), sexes=True, animal_sd=0.4, radii=4).query("radius < 150")
+    means = np.log(levels_of(table, "group", "sex", "animal")).groupby(level=[0, 1]).mean().unstack()
     found = level(table, "group", "sex")
     assert found["estimate"]["group"] == pytest.approx((means.loc["b"] - means.loc["a"]).mean())
     assert found["estimate"]["group:sex"] == pytest.approx((means.loc["b"] - means.loc["a"]).diff()["M"])
@@ -35,15 +35,13 @@ def test_a_factorial_effect_is_averaged_over_the_other_factor():
 
 
 def test_three_groups_get_one_test_and_their_pairs():
-    table = simulated((4, 4, 4), ((3, 3),), animal_sd=0.4, radii=4, seed=1).query("radius < 150")
+    table = simulated((4, 4, 4), ((1, 1),), animal_sd=0.4, radii=4, seed=1).query("radius < 150")
     result, means = analyze(table, "group"), levels_of(table, "group", "animal")
     assert result.per_radius["estimate"].isna().all()
     assert (result.per_radius["comparisons"] == 3).all()
     pairs = result.pairwise.query("outcome == 'level'").set_index("contrast")
     assert list(pairs.index) == ["b - a", "c - a", "c - b"]
-    # On the log link's scale, an animal's mean is its share of its group's.
-    shares = [means[name] / means[name].mean() + np.log(means[name].mean()) for name in "cb"]
-    assert pairs["p"]["c - b"] == pytest.approx(stats.ttest_ind(*shares).pvalue, rel=1e-4)
+    assert pairs["p"]["c - b"] == pytest.approx(stats.ttest_ind(np.log(means["c"]), np.log(means["b"])).pvalue)
     assert list(pairs["q"]) == pytest.approx(stats.false_discovery_control(pairs["p"]))
     assert result.overall["p"][0] == pytest.approx(pairs["q"].min())
 
@@ -56,6 +54,19 @@ def test_treatments_can_be_compared_with_the_control_alone(groups, versus, compa
     contrasts = result.pairwise.query("outcome == 'level'")["contrast"]
     assert len(contrasts) == result.overall["comparisons"][0] == comparisons
     assert contrasts.str.endswith(" - b").sum() == groups - 1
+
+
+def test_a_screen_pools_its_spread_so_that_a_single_well_is_tested():
+    table = simulated((8, *[1] * 9), ((6, 6),), animal_sd=0.4, radii=4).query("radius == 45")
+    result, means = analyze(table, "group", transform="none"), levels_of(table, "group", "animal")
+    row = result.pairwise.query("outcome == 'radius'").iloc[0]
+    se = means["a"].std() * np.sqrt(1 + 1 / 8)
+    assert list(row[["estimate", "se", "df"]]) == pytest.approx(
+        [means["b"].item() - means["a"].mean(), se, 7], rel=1e-3
+    )
+    assert result.procedure.pooled
+    with pytest.raises(InputError, match="has 1 animal"):
+        analyze(table, "group", spread="own")
 
 
 def test_a_factor_within_animals_gets_the_paired_test():
@@ -100,13 +111,18 @@ def test_a_trend_is_the_regression_of_the_animals_means():
 
 
 def test_each_group_gets_its_own_slope_and_days_may_be_labels():
-    table = simulated((6, 6), ((3, 3),), doses=(0, 7, 14), animal_sd=0, cell_sd=0, radii=4)
-    sums = table.groupby(["group", "dose"])["intersections"].transform("mean")
-    table["intersections"] *= np.exp(table["dose"] * table["group"].map({"a": 0.02, "b": 0.05})) / sums
+    table = simulated((6, 6), ((1, 1),), doses=(0, 7, 14), radii=4)
+    own = np.where(table["animal"].str[1:].astype(int) % 6 < 3, 0.1, -0.1)  # each day has one animal of either kind
+    table["intersections"] = np.exp(own + table["dose"] * table["group"].map({"a": 0.02, "b": 0.05}))
     result = analyze(table.assign(dose="d" + table["dose"].astype(str)), "group", trend="dose")
     assert list(result.pairwise.query("outcome == 'level'")["estimate"]) == pytest.approx([0.02, 0.05])
     found = result.overall.query("test == 'level'").set_index("term")["estimate"]
     assert found.to_dict() == pytest.approx({"group": 7 * 0.03, "dose": 0.035, "group:dose": 0.03})
+
+
+def test_animals_means_are_not_called_cells():
+    means = six_mice().query("cell == 'c0'").assign(cell="mean")
+    assert analyze(means, "group").summary == "2 groups, 6 animals, 6 mean profiles"
 
 
 def test_with_no_groups_the_cells_are_measured_and_nothing_is_tested():
@@ -205,6 +221,7 @@ def changed(column, rows, value):
         (six_mice().assign(cut=True), {"cut_rule": "drop-rings"}, "ring_outside"),
         (six_mice().head(0), {}, "no rows"),
         ("counts.csv", {}, "read_counts"),
+        (six_mice(), {"group": "animal", "spread": "pooled"}, "some group needs several"),
         (six_mice().assign(dose=1), {"trend": "dose"}, "has no trend"),
         (
             six_mice().assign(dose=lambda t: 1 * (t["group"] == "KO")),

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.error_rates import DESIGNS, rates, simulated
+from benchmarks.error_rates import DESIGNS, PARTS, rates, simulated
 from shollkit import analyze
 
 
@@ -18,8 +18,9 @@ def test_level_and_shape_seldom_reject_with_no_effect(name):
     assert max(rates(study, 200).values()) <= 0.09
 
 
-@pytest.mark.parametrize(("part", "name"), [("defaults", "3 groups"), ("options", "3 v 3"), ("power", "6 v 6")])
-def test_the_validation_command_runs(part, name):
-    ((_, found),) = simulated(part, [name], studies=2, seed=0)
-    assert len(found) >= 5
+@pytest.mark.parametrize("part", PARTS)
+def test_the_validation_command_runs(part):
+    ((_, found),) = simulated(part, list(PARTS[part][1])[-1:], studies=2, seed=0)
+    assert found.pop("studies") == 2
+    assert len(found) >= 4
     assert all(0 <= rate <= 1 for rate in found.values())

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 from shollkit import analyze
 from tests.stats.tables import by_hand, simulated, six_mice
@@ -19,13 +20,21 @@ def test_height_moves_the_level_by_its_logarithm_and_nothing_else(seed, factor):
     assert after["p"]["shape"] == pytest.approx(before["p"]["shape"])
 
 
-def test_the_level_by_hand():
-    # The animals' mean sums are 11, 15 and 14 in WT, and 18.5, 26 and 24 in KO.
-    wt, ko = np.array([11, 15, 14]), np.array([18.5, 26, 24])
-    row = analyze(six_mice(), "group").overall.iloc[0]
+def test_with_one_cell_an_animal_the_level_is_the_t_test_of_logarithms():
+    expected = stats.ttest_ind(np.log([21, 27, 22]), np.log([12, 12, 11]))
+    row = analyze(six_mice().query("cell == 'c0'"), "group").overall.iloc[0]
+    assert list(row[["ratio", "df", "p"]]) == pytest.approx([(21 * 27 * 22 / 1584) ** (1 / 3), 4, expected.pvalue])
+    assert row["ratio_upper"] == pytest.approx(np.exp(expected.confidence_interval().high))
+
+
+def test_an_animal_with_only_zeros_stays_in_the_ratio_of_means():
+    # The animals' mean sums are 0, 15 and 14 in WT, and 18.5, 26 and 24 in KO.
+    table, wt, ko = six_mice(), np.array([0, 15, 14]), np.array([18.5, 26, 24])
+    table.loc[table["animal"] == "m1", "intersections"] = 0
+    result = analyze(table, "group")
     se = np.sqrt(sum(own.var(ddof=1) / 3 / own.mean() ** 2 for own in (wt, ko)))
-    assert list(row[["ratio", "se", "df"]]) == pytest.approx([68.5 / 40, se, 4], rel=1e-4)
-    assert row["ratio_upper"] == pytest.approx(68.5 / 40 * np.exp(2.776445 * se), rel=1e-4)
+    assert list(result.overall.loc[0, ["ratio", "se", "df"]]) == pytest.approx([68.5 / 29, se, 4], rel=1e-4)
+    assert result.procedure.level_method == "marginal"
 
 
 def test_cells_with_no_area_stay_in_the_level_and_have_no_shape():
@@ -34,7 +43,7 @@ def test_cells_with_no_area_stay_in_the_level_and_have_no_shape():
     both = [full, full.assign(cell=full["cell"] + "x")]
     both += [half.assign(group="b", animal=half["animal"] + "b") for half in (full, empty)]
     result = analyze(pd.concat(both), "group")
-    assert result.overall["ratio"][0] == pytest.approx(0.5)
+    assert result.overall["ratio"][0] == pytest.approx(0.5, abs=0.005)
     assert result.overall["p"][1] == pytest.approx(1)
     assert result.procedure.empty_cells == 20
 

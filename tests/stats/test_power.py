@@ -54,8 +54,10 @@ def test_a_balanced_study_gets_the_very_test_that_is_planned(paired):
 
 def test_the_level_of_a_pilot_is_a_ratio_and_its_spreads_are_shares():
     found = power_analysis(Power(), analyze(six_mice().query("radius == 10"), "group")).settings
-    # Inside each animal the variance is 2, on group means of 7 and 12.
-    assert [found.effect, found.cell_sd**2] == pytest.approx([np.log(12 / 7), 1 / 49 + 1 / 144], rel=1e-4)
+    # The animals' means are 5, 7, 9 and 10, 12, 14, and the variance inside each is 2.
+    means = np.array([[5, 7, 9], [10, 12, 14]])
+    assert found.effect == pytest.approx(np.diff(np.log(means).mean(axis=1))[0], abs=0.01)
+    assert found.cell_sd == pytest.approx(np.sqrt(np.mean(2 / means**2)), rel=0.05)
 
 
 def test_bad_plans_are_refused():

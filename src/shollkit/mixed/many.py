@@ -1,16 +1,18 @@
 """Many responses on one design of random intercepts, fitted together by REML and tested with CR2 errors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from shollkit.mixed.algebra.clusters import Clusters
-from shollkit.mixed.estimation.likelihood import Likelihood
+from shollkit.mixed.algebra.stacks import times
+from shollkit.mixed.estimation.likelihood import Likelihood, Uncertainty
 from shollkit.mixed.estimation.newton import Minimum
 from shollkit.mixed.estimation.search import STARTS, likelihood_of, search_many
 from shollkit.mixed.formulas.matrices import orthonormalise
+from shollkit.mixed.inference.degrees import quadratic, satterthwaite_df
 from shollkit.mixed.inference.sandwich import Contrasts, Sandwich
 from shollkit.mixed.model.random_terms import intercepts
 from shollkit.mixed.model.structure import Structure
@@ -67,8 +69,11 @@ class Fits:
         """Whether the fixed effects leave any residual."""
         return self.likelihood.usable
 
-    def contrasts(self, weights: np.ndarray) -> Contrasts:
-        """Tests of (contrasts, effects) weights. One that the rows cannot estimate has NaN df."""
+    def contrasts(self, weights: np.ndarray, *, robust: bool = True) -> Contrasts:
+        """Tests of (contrasts, effects) weights. One that the rows cannot estimate has NaN df.
+
+        The errors are CR2's, or if not `robust` the model's own, with Satterthwaite's df as in lmerTest.
+        """
         basis = self.model.basis
         turned, size = weights @ basis.forward, len(self.x) * self.model.clusters.fixed.size
         step = max(1, _VALUES_AT_ONCE // size)
@@ -78,19 +83,31 @@ class Fits:
             found = Contrasts(
                 *(np.concatenate(x, axis=-1) for x in zip(*(vars(p).values() for p in parts), strict=True))
             )
+        if not robust:
+            spread = self._uncertainty
+            se = np.sqrt(np.maximum(quadratic(turned, spread.covariance), 0))
+            found = replace(found, se=se, df=satterthwaite_df(turned, spread.covariance, spread.changes))
         # Where the clusters agree exactly, only rounding error is left of a standard error.
         found.se[found.se < 1e-10 * self.sizes[:, None] * np.linalg.norm(turned, axis=1)] = 0
         if not basis.kept.all():
             found.df[:, ~basis.is_estimable(weights)] = np.nan
         return found
 
+    @cached_property
+    def _uncertainty(self) -> Uncertainty:
+        return self.likelihood.uncertainty(self.x, np.arange(len(self.x)))
+
     def marginal(self) -> np.ndarray:
         """What the fixed effects predict, a column for each response."""
         return np.asarray(self.model.structure.fixed @ self.sandwich.coefficients.T)
 
-    def random_part(self) -> np.ndarray:
-        """Each row's predicted random effects, as far as they bear on the fixed ones; a column for each response."""
-        return self.model.clusters.restore(self.sandwich.random_part())
+    def first_effects(self) -> np.ndarray:
+        """Each row's predicted intercept of the first grouping, or 0 if there is none; a column for each response."""
+        clusters = self.model.clusters
+        if not len(clusters.patterns):
+            return np.zeros((self.model.structure.rows, len(self.x)))
+        summed = times(clusters.patterns[0], self.sandwich.weighted_errors()[..., None])[..., 0]
+        return np.asarray(clusters.restore(summed) * np.sinh(self.x[:, 0]) ** 2)
 
     @cached_property
     def variances(self) -> np.ndarray:

@@ -189,9 +189,12 @@ def _fragility(term: TermResults, test: str) -> str:
 def _fragile_radii(term: TermResults) -> str:
     rows = term.rows("sensitivity")
     found = rows["significant_radii"] > 0
-    if not (named := rows.loc[(found != found.iloc[0]) & (rows["left_out"] != ""), "change"].tolist()):
-        return ""
-    return f"{'No radius stands' if found.iloc[0] else 'Some radii stand'} out {_some(named)}."
+    named = rows.loc[(found != found.iloc[0]) & (rows["left_out"] != ""), "change"].tolist()
+    if len(named) > 2:
+        named = [
+            f"in {len(named)} of the {(rows['left_out'] != '').sum()} analyses that leave out one {term.words.animal}"
+        ]
+    return f"{'No radius stands' if found.iloc[0] else 'Some radii stand'} out {_some(named)}." if named else ""
 
 
 def _some(changes: list[str]) -> str:

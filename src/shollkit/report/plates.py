@@ -59,7 +59,7 @@ def _legend_height(analysis: Analysis) -> float:
 
 def _sample_sentence(analysis: Analysis, words: Words) -> str:
     sizes = sample_sizes(analysis, analysis.factors).loc[analysis.groups]
-    if len(sizes) == 1:
+    if len(sizes) == 1 or analysis.layout.holds_means:
         return f"The data are {analysis.summary}."
     each = {
         group: f"{counted(row['cells'], 'cell')} from {counted(row['animals'], words.animal)}"

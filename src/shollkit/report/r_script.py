@@ -38,6 +38,7 @@ def r_script(analysis: Analysis) -> str:
 
     tested = joined(grid, " * " if design.interactions else " + ")
     random = [f"(1 | {joined(grouping, ':')})" for grouping in ran.random]
+    kept = f"~ {random[0]}" if ran.level_method == "penalised" else "NA"
     scales = analysis.endpoints[analysis.endpoints["p"].notna()].set_index("endpoint")["scale"].to_dict()
     return templates.get_template("refit.R").render(
         version=__version__,
@@ -50,6 +51,7 @@ def r_script(analysis: Analysis) -> str:
         terms={r_text(term.name): r_texts(name[x] for x in term.factors) for term in layout.coding.terms},
         tested=tested,
         formula=" + ".join([tested, *(name[column] for column in ran.covariates), *random]),
+        predicted_from=f", re.form = {kept}" if random else "",
         cluster=joined(ran.cluster, ", "),
         unit=joined(dict.fromkeys([*ran.cluster, *layout.conditions]), ", "),
         averaged=[name[column] for column in numbers],

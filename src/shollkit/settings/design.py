@@ -70,10 +70,16 @@ class Design(Section):
         f"auto takes all pairs of up to {MOST_LEVELS_IN_ALL_PAIRS} levels.",
     )
 
+    spread: Literal["auto", "own", "pooled"] = setting(
+        "auto",
+        "own takes each group's error from its own animals (CR2). pooled takes one from all groups, so that a group "
+        "may have a single well. auto pools in a screen of many groups, most with one or two wells.",
+    )
+
     def __post_init__(self) -> None:
         super().__post_init__()
         for entry in fields(self):
-            if entry.name not in ("interactions", "versus"):
+            if entry.name not in ("interactions", "versus", "spread"):
                 object.__setattr__(self, entry.name, as_names(getattr(self, entry.name)))
         object.__setattr__(self, "animal", self.animal or ("animal",))
         if len(self.trend) > 1:

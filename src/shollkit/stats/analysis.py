@@ -54,6 +54,7 @@ def analyze(
     batches: Names = None,
     interactions: bool = Design.interactions,
     versus: Literal["auto", "all", "reference"] = Design.versus,
+    spread: Literal["auto", "own", "pooled"] = Design.spread,
     response: str = Statistics.response,
     transform: Literal["log1p", "none", "sqrt", "log"] = Statistics.transform,
     model: Literal["mixed", "two-stage", "poisson", "negative-binomial"] = Statistics.model,
@@ -104,6 +105,8 @@ def analyze(
         Whether each factor's effect may depend on the others.
     versus : {"auto", "all", "reference"}
         Whether all pairs of levels are compared, or each level with the reference.
+    spread : {"auto", "own", "pooled"}
+        Whether each group's error comes from its own animals (CR2), or all groups share one, as in a screen.
     response, transform, model : str
         The column tested at each radius, its scale, and the model.
     correction, alpha, alternative

@@ -18,4 +18,4 @@ def stacked(parts: Iterable[Mapping[str, Any]], columns: Sequence[str] = ()) -> 
             pieces.setdefault(name, []).append(values)
     if not pieces:
         return pd.DataFrame(columns=list(columns))
-    return pd.DataFrame({name: np.concatenate(values) for name, values in pieces.items()})
+    return pd.DataFrame({name: np.concatenate(values) for name, values in pieces.items()}, copy=False)

@@ -1,7 +1,8 @@
 """How many animals and cells a study of two groups needs.
 
 With as many animals in each group and cells in each animal, the default test is exactly Student's t test on the
-animals' means, or the paired one. So its power comes from the noncentral t distribution.
+animals' means, or the paired one. For the level it is very nearly that test on their logarithms. So its power comes
+from the noncentral t distribution.
 """
 
 from dataclasses import dataclass, replace

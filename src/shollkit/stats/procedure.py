@@ -30,10 +30,14 @@ class Procedure:
     trend_mean: float | None
     random: list[list[str]]  # the columns of each random intercept
     cluster: list[str]  # the columns that name what the errors are clustered by
+    pooled: bool  # whether the errors were the model's own instead, with one spread for all groups
     terms: dict[str, TermProcedure]
     list_correction: str  # of endpoints and pairs
     tested_radii: list[float]
     whole_radii: list[float]
+    level_method: (
+        str  # "penalised" or "marginal" quasi-likelihood, or "logarithms" of the areas; empty if it had no fit
+    )
     shape_radii: list[float]
     cut_rule: str
     cut_cells: int
@@ -72,10 +76,12 @@ def procedure_of(along: AlongRadius, whole: WholeProfile, endpoints: Outcomes) -
         trend_mean=None if layout.trend is None else float(f"{layout.trend_mean:.12g}"),
         random=[list(columns) for columns in model.groupings] if terms else [],
         cluster=list(next(iter(layout.groupings))) if terms else [],
+        pooled=bool(terms) and layout.is_pooled,
         terms=terms,
         list_correction=method_for_lists(settings.correction),
         tested_radii=radii[tested].tolist(),
         whole_radii=radii[ranges.whole].tolist(),
+        level_method=whole.level_method if terms else "",
         shape_radii=whole.shape.radii.tolist() if terms else [],
         cut_rule=settings.cut_rule,
         cut_cells=int(ranges.profiles.cut[:, -1].sum()),

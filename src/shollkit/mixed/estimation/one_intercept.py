@@ -8,8 +8,8 @@ import numpy as np
 from shollkit.mixed.algebra.stacks import invert, summing
 from shollkit.mixed.estimation.gaussian import Gaussian, Products
 
-# Relative variances at which every response is tried first. They are even in the parameter, from SDs of 0 to 10.
-_GRID = np.sinh(np.linspace(0, 3, 100)) ** 2
+# Where every response is tried first, as ln(1 + n g) for the average n. The deviance is nearly quadratic in that.
+_GRID = np.linspace(0, 9, 130)
 
 
 class OneIntercept(Gaussian):
@@ -20,16 +20,16 @@ class OneIntercept(Gaussian):
         counts = np.bincount(rows)
         self._rows = np.append(0, np.flatnonzero(counts))
         self._groups = counts[self._rows]
-        sums = summing(groups.codes, len(rows)) @ np.concatenate([model.fixed, residuals], axis=1)
-        sums /= np.sqrt(rows)[:, None]
-        fixed, responses = sums[:, : model.rank], sums[:, model.rank :]
-
-        fixed_parts = np.zeros((len(self._rows), model.rank, model.rank))
+        # With the groups in order of size, each size's sum is that of a run of them.
+        order = np.argsort(rows, kind="stable")
+        adding, root = summing(np.argsort(order)[groups.codes], len(rows)), np.sqrt(rows[order])[:, None]
+        fixed, responses = adding @ model.fixed / root, adding @ residuals / root
+        ends = np.cumsum(self._groups)
+        fixed_parts = np.array([fixed[a:b].T @ fixed[a:b] for a, b in zip(ends - self._groups, ends, strict=True)])
         self._mixed = np.zeros((residuals.shape[1], len(self._rows), model.rank + 1))
-        for place, size in enumerate(self._rows[1:], 1):
-            x, y = fixed[own := rows == size], responses[own]
-            fixed_parts[place], self._mixed[:, place, :-1] = x.T @ x, y.T @ x
-        self._mixed[..., -1] = (responses**2).T @ (rows[:, None] == self._rows)
+        self._mixed[:, 1:, -1] = np.add.reduceat(responses**2, ends[:-1]).T
+        for column in range(model.rank):
+            self._mixed[:, 1:, column] = np.add.reduceat(responses * fixed[:, [column]], ends[:-1]).T
         # The basis is orthonormal, and the residuals are orthogonal to it and of unit size.
         fixed_parts[0] = model.rows * np.eye(model.rank) - fixed_parts.sum(axis=0)
         self._mixed[:, 0] = -self._mixed.sum(axis=1)
@@ -54,8 +54,8 @@ class OneIntercept(Gaussian):
 
     def guesses(self, near: np.ndarray) -> np.ndarray:
         """The lowest point of a grid, refined by a parabola. It finds the best of several maxima, wherever that is."""
-        rank = self.model.rank
-        kept = 1 / (1 + _GRID[:, None] * self._rows)
+        rank, typical = self.model.rank, self.model.rows / self._groups.sum()
+        kept = 1 / (1 + np.expm1(_GRID)[:, None] / typical * self._rows)
         with np.errstate(all="ignore"):
             inverse, logdet = invert((kept @ self._fixed).reshape(-1, rank, rank))
             mixed = (kept @ self._mixed.transpose(1, 2, 0).reshape(len(self._rows), -1)).reshape(
@@ -64,9 +64,8 @@ class OneIntercept(Gaussian):
             squares = mixed[:, -1] - ((inverse @ mixed[:, :-1]) * mixed[:, :-1]).sum(axis=1)
             value = (self.reml * logdet - np.log(kept) @ self._groups)[:, None] + self.freedom * np.log(squares)
             lowest = value.argmin(axis=0)
-            around = np.minimum(np.maximum(lowest, 1), len(_GRID) - 2) + np.arange(-1, 2)[:, None]
-            (a, b, c), (fa, fb, fc) = _GRID[around], value[around, np.arange(len(lowest))]
-            first = (fb - fa) / (b - a)
-            second = ((fc - fb) / (c - b) - first) / (c - a)
-            best = np.where(second > 0, np.minimum(np.maximum((a + b - first / second) / 2, a), c), _GRID[lowest])
-        return np.arcsinh(np.sqrt(best))[:, None]
+            middle = np.minimum(np.maximum(lowest, 1), len(_GRID) - 2)
+            before, at, after = value[middle + np.arange(-1, 2)[:, None], np.arange(len(middle))]
+            bend = before - 2 * at + after
+            best = np.where(bend > 0, middle + np.minimum(np.maximum((before - after) / (2 * bend), -1), 1), lowest)
+        return np.arcsinh(np.sqrt(np.expm1(best * _GRID[1]) / typical))[:, None]

@@ -148,7 +148,8 @@ def orthonormalise(matrix: np.ndarray) -> Basis:
 
 def exact_fits(responses: np.ndarray, residuals: np.ndarray) -> np.ndarray:
     """Which columns leave nothing but rounding error."""
-    return np.asarray(np.linalg.norm(residuals, axis=0) <= 1e-13 * np.linalg.norm(responses, axis=0))
+    left, whole = (np.einsum("r...,r...->...", columns, columns) for columns in (residuals, responses))
+    return np.asarray(left <= 1e-26 * whole)
 
 
 def least_squares(fixed: np.ndarray, responses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -96,6 +96,6 @@ class Sandwich:
         total = (across * (across + across.transpose(2, 1, 0, 3))).sum() + spread(own) - spread(overlap)
         return float(len(weights) * (len(weights) + 1) / total)
 
-    def random_part(self) -> np.ndarray:
-        """(r, j, m): the predicted random effects of each row, for residuals of variance 1."""
-        return np.asarray((times(self._root, self._errors) - times(self._whiten.mT, self._errors))[..., 0])
+    def weighted_errors(self) -> np.ndarray:
+        """(r, j, m): V⁻¹ times the residuals. A random term's covariance turns that into its predicted effects."""
+        return np.asarray(times(self._whiten.mT, self._errors)[..., 0])

@@ -1,6 +1,7 @@
 """A random term's columns, groups and covariance structure on a table."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -59,9 +60,14 @@ def random_effects(term: RandomTerm, variables: Variables) -> RandomEffects:
 
 def intercepts(codes: np.ndarray) -> RandomEffects:
     """A random intercept for groups that have codes and no names."""
-    groups, ones = Factor(codes, ("",) * (int(codes.max()) + 1)), _indicators(np.zeros_like(codes), 1)
+    groups, ones = Factor(codes, ("",) * (int(codes.max()) + 1)), _ones(len(codes))
     term = RandomTerm((INTERCEPT,), ())
     return RandomEffects(term, groups, (term_name(INTERCEPT),), term.effects, ones, np.ones((1, 1)), Cholesky(1, True))
+
+
+@lru_cache(maxsize=4)
+def _ones(rows: int) -> sparse.csr_array:
+    return _indicators(np.zeros(rows, int), 1)
 
 
 def _columns(term: RandomTerm, variables: Variables) -> tuple[sparse.csr_array, tuple[str, ...], tuple[Term, ...]]:

@@ -1,6 +1,6 @@
 # Refits this shollkit {{ version }} run from its CSV files: Rscript refit.R (in RStudio, first set the working directory here).
 # The exit status is 1 if any p value is more than 1% from shollkit's.
-suppressMessages({library(lme4); library(clubSandwich)})
+suppressMessages({library(lme4); library({{ "lmerTest" if ran.pooled else "clubSandwich" }})})
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 if (length(script)) setwd(dirname(gsub("~+~", " ", script, fixed = TRUE)))
 read <- function(file) read.csv(file, colClasses = "character", na.strings = "", check.names = FALSE, encoding = "UTF-8")
@@ -26,19 +26,29 @@ model <- function(d) lmer(y ~ {{ formula }}, d, control = control)
 {% else %}
 model <- function(d) lm(y ~ {{ formula }}, d)
 {% endif %}
+{% if ran.pooled %}
+robust <- function(d, fit = model(d)) list(fit = fit, vcov = vcov(fit))  # one spread for all groups, in place of CR2
+{% else %}
 robust <- function(d, fit = model(d)) list(fit = fit, vcov = vcovCR(fit, with(d, paste({{ cluster }})), "CR2"))
+{% endif %}
 
-# A log link by marginal quasi-likelihood: refit the linearised areas until the means settle.
+{% if ran.level_method == "logarithms" %}
+log_link <- function(d) robust(transform(d, y = log(y)))
+{% else %}
+# A log link by {{ ran.level_method }} quasi-likelihood: refit the linearised areas until the means settle.
 log_link <- function(d) {
   area <- d$y
   eta <- predict(glm(y ~ {{ tested }}, quasipoisson, d))
-  for (round in 1:15) {
+  for (round in 1:100) {
     d$y <- eta + area / exp(eta) - 1
     fit <- model(d)
-    eta <- {{ "predict(fit, re.form = NA)" if ran.random else "predict(fit)" }}
+    step <- predict(fit{{ predicted_from }}) - eta
+    if (max(abs(step)) < 1e-5) break
+    eta <- eta + 0.8 * step
   }
   robust(d, fit)
 }
+{% endif %}
 
 # A term's t tests: differences between its levels, averaged over the other factors'.
 t_tests <- function(m, term) {
@@ -49,7 +59,13 @@ t_tests <- function(m, term) {
   })
   weights <- Reduce(kronecker, on_levels) %*% model.matrix(~ {{ tested }}, expand.grid(design))
   weights <- weights %*% outer(colnames(weights), colnames(m$vcov), "==")
+{% if ran.pooled and ran.random %}
+  setNames(contest(m$fit, weights, joint = FALSE)[1:3], c("estimate", "se", "df"))
+{% elif ran.pooled %}
+  data.frame(estimate = weights %*% coef(m$fit), se = sqrt(diag(weights %*% m$vcov %*% t(weights))), df = m$fit$df.residual)
+{% else %}
   with(linear_contrast(m$fit, m$vcov, weights), data.frame(estimate = Est, se = SE, df = df)[SE > 1e-9, ])
+{% endif %}
 }
 # One p value for a term. Several t tests are combined by Simes's method, which is the least Benjamini-Hochberg q.
 test <- function(models, term, single = length(models) == 1 && all(lengths(design[term]) == 2)) {

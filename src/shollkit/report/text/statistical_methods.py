@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from shollkit.phrases import counted, joined, unit_noun
+from shollkit.phrases import counted, joined, one, unit_noun
 from shollkit.report.text.references import CORRECTIONS
 from shollkit.report.text.words import Words, term_name
 from shollkit.stats.analysis import Analysis
@@ -49,10 +49,13 @@ def _model(analysis: Analysis, words: Words) -> Iterator[str]:
     if ran.model == "two-stage":
         yield f"Cells were first averaged within each {words.unit}{' and condition' * bool(ran.random)}."
     yield f"Every test used a linear {kind} with {effects}."
-    yield (
-        f"Standard errors were cluster-robust by {words.unit} (CR2), with Satterthwaite degrees of freedom "
-        "(Bell and McCaffrey, 2002; Pustejovsky and Tipton, 2018)."
-    )
+    if ran.pooled:
+        yield "Standard errors were the model's, with one variance for all groups and Satterthwaite degrees of freedom."
+    else:
+        yield (
+            f"Standard errors were cluster-robust by {words.unit} (CR2), with Satterthwaite degrees of freedom "
+            "(Bell and McCaffrey, 2002; Pustejovsky and Tipton, 2018)."
+        )
     if design.repeated:
         yield f"The same cells were measured at each level of {joined(design.repeated)}."
     cells = analysis.cells
@@ -122,11 +125,15 @@ def _level(analysis: Analysis, words: Words) -> Iterator[str]:
     if overall.loc[overall["test"] == "level", "p"].isna().all():
         yield "The areas under the profiles could not be compared."
         return
-    yield (
-        f"The level was the area under each cell's profile over {words.radii(*analysis.tested_range)}. Its effects are "
-        "ratios of mean areas, from the same model with a log link and a constant coefficient of variation, fitted "
-        "by marginal quasi-likelihood (Liang and Zeger, 1986; Breslow and Clayton, 1993)."
-    )
+    linked = "from the same model with a log link and a constant coefficient of variation, fitted by"
+    empty = f"{one(words.unit)} had only zeros"
+    how = {
+        "logarithms": "from the same model of their logarithms",
+        "penalised": f"{linked} penalised quasi-likelihood (Breslow and Clayton, 1993)",
+        "marginal": f"{linked} marginal quasi-likelihood (Breslow and Clayton, 1993), as {empty}",
+    }
+    yield f"The level was the area under each cell's profile over {words.radii(*analysis.tested_range)}."
+    yield f"Its effects are ratios of areas, {how[ran.level_method]}."
     if ran.empty_cells:
         yield f"{counted(ran.empty_cells, 'cell')} with an area of 0 stayed in that test, and had no shape to test."
 

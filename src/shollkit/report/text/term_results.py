@@ -70,7 +70,8 @@ class TermResults:
         analysis, noun, factor = self.analysis, self.words.animal, self.factors[0]
         cells = analysis.cells
         above = "".join(f" from {counted(cells[x].nunique(), unit_noun(x))}" for x in analysis.design.above[:1])
-        all_cells = counted(int(analysis.layout.cell.max()) + 1, "cell")
+        row = "mean profile" if analysis.layout.holds_means else "cell"
+        all_cells = counted(int(analysis.layout.cell.max()) + 1, row)
         levels_of_animals = cells.groupby("animal")[factor].nunique()
         if self.is_trend or len(self.levels) > _MOST_NAMED:
             return f"{counted(len(levels_of_animals), noun)}{above}, with {all_cells}"
@@ -82,4 +83,4 @@ class TermResults:
             return f"{counted(len(levels_of_animals), noun)}{above}, {complete} of them with {every}; {all_cells}"
         sizes = sample_sizes(analysis, [factor]).loc[self.named_levels]
         each_cells = joined(f"{count:,}" for count in sizes["cells"])
-        return f"{joined(map(str, sizes['animals']))} {self.words.animals}{above}, with {each_cells} cells"
+        return f"{joined(map(str, sizes['animals']))} {self.words.animals}{above}, with {each_cells} {row}s"

@@ -129,7 +129,7 @@ class Words:
 
     def endpoint(self, column: str) -> str:
         if column == "level":
-            return self.area
+            return "level"
         return f"sum of {self.response.removesuffix(' per shell')}" if column == "sum" else label_of(column)
 
     def endpoint_unit(self, column: str) -> str:

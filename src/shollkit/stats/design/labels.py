@@ -9,6 +9,7 @@ import pandas as pd
 from shollkit.errors import InputError
 from shollkit.io.columns import find_column, tidy_spellings
 from shollkit.settings.design import Design
+from shollkit.stats.codes import factorize
 
 _DIGITS = re.compile(r"((?:^-)?[0-9]+(?:[.,][0-9]+)?)")
 
@@ -27,14 +28,15 @@ class Labels:
 
     def led_by(self, name: str) -> "Labels":
         """The same labels, with this one coded 0."""
-        first = self.names.index(name)
+        if not (first := self.names.index(name)):
+            return self
         codes = np.where(self.codes == first, 0, self.codes + (self.codes < first))
         return Labels(codes, [name, *self.names[:first], *self.names[first + 1 :]])
 
 
 def read_labels(column: pd.Series, *, tidy: bool = True, blanks: bool = False) -> Labels:
     """Names stay text, and with `tidy`, spellings that differ in letter case or stray spaces are one name."""
-    codes, distinct = pd.factorize(np.asarray(column.array))
+    codes, distinct = factorize(np.asarray(column.array))
     spellings = [as_text(value) for value in distinct]
     if blanks and codes.min(initial=0) < 0:
         codes, spellings = np.where(codes < 0, len(spellings), codes), [*spellings, ""]

@@ -15,7 +15,7 @@ import pandas as pd
 
 from shollkit.errors import InputError
 from shollkit.phrases import counted, listing, plural, unit_noun
-from shollkit.settings.design import Design
+from shollkit.settings.design import MOST_LEVELS_IN_ALL_PAIRS, Design
 from shollkit.stats.codes import combine, means_by, one_of_each, strays
 from shollkit.stats.design.labels import Labels, read_labels, spelt_as_in
 from shollkit.stats.design.references import references
@@ -81,6 +81,11 @@ class Layout:
     def has_animals(self) -> bool:
         return not any("" in self.labels[column].names for column in self.design.animal)
 
+    @property
+    def holds_means(self) -> bool:
+        """Whether each profile is an animal's mean, whose cells are not known."""
+        return "cell" in self.labels and self.labels["cell"].names == ["mean"]
+
     @cached_property
     def noun(self) -> str:
         """What the animals are called, such as 'culture'."""
@@ -125,6 +130,20 @@ class Layout:
     def between(self) -> list[str]:
         """The conditions that have one level in each block."""
         return [name for name in self.conditions if not len(strays(self.labels[name].codes, self.block))]
+
+    @cached_property
+    def group_sizes(self) -> np.ndarray:
+        """The number of blocks in each group."""
+        return np.bincount(self.group[one_of_each(combine(self.group, self.block))], minlength=len(self.group_names))
+
+    @cached_property
+    def is_pooled(self) -> bool:
+        """Whether the groups share one error. In a screen, most are too small to show their own."""
+        if self.design.spread != "auto" or len(self.group_names) <= MOST_LEVELS_IN_ALL_PAIRS:
+            return self.design.spread == "pooled"
+        return (
+            len(self.levels) == 1 and self.between == list(self.conditions) and bool(np.median(self.group_sizes) <= 2)
+        )
 
     @property
     def _cell_columns(self) -> tuple[str, ...]:
@@ -225,6 +244,8 @@ class Layout:
         parts += [counted(len(self.animal.names), self.noun)] if self.has_animals else []
         for depth, name in enumerate(design.below, 1):
             parts.append(counted(self.codes(*design.animal, *design.below[:depth]).max() + 1, unit_noun(name)))
+        if self.holds_means:
+            return ", ".join([*parts, counted(len(self.cell), "mean profile")])
         cells = int(self.cell.max()) + 1
         again = [counted(len(self.cell), "profile")] if cells < len(self.cell) else []
         return ", ".join([*parts, counted(cells, row), *again])

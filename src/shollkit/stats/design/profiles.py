@@ -36,6 +36,7 @@ class Profiles:
     def without(self, left_out: np.ndarray) -> "Profiles":
         kept = np.flatnonzero(~left_out)
         layout = self.layout.take(kept)
+        layout = replace(layout, design=replace(layout.design, spread="pooled" if self.layout.is_pooled else "own"))
         check_layout(layout)
         return replace(self._part(kept), layout=layout)
 
@@ -150,6 +151,8 @@ def _with_standard_names(table: pd.DataFrame, response: str) -> pd.DataFrame:
 
 def numbers(column: pd.Series) -> np.ndarray:
     """Floats, with NaN for an empty value."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iub":
+        return np.asarray(column.array, float)
     if column.dtype.kind not in "iufb":
         text = column.astype("string").str.strip().fillna("")
         parsed = pd.to_numeric(text, errors="coerce")

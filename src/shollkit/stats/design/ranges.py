@@ -47,6 +47,8 @@ class Ranges:
 
     @cached_property
     def _cut_counts(self) -> np.ndarray:
+        if not self.profiles.cut.any():
+            return np.zeros(len(self.profiles.radii), int)
         return np.asarray((self.profiles.cut & ~np.isnan(self.values)).sum(axis=0))
 
     @cached_property
@@ -77,9 +79,14 @@ class Ranges:
         return np.asarray((self.values == self.values).sum(axis=0))
 
     @cached_property
+    def _reaching(self) -> np.ndarray:
+        """(animals, radii): the cells that reach there."""
+        return sums_by(self.profiles.layout.animal.codes, self._reached)
+
+    @cached_property
     def _sparse(self) -> np.ndarray:
-        seen = sums_by(self.profiles.layout.animal.codes, self._reached) > 0
-        few_cells = self._reached.sum(axis=0) < np.minimum(LEAST_SHARE_OF_CELLS * self._measured, ENOUGH_CELLS)
+        seen = self._reaching > 0
+        few_cells = self._reaching.sum(axis=0) < np.minimum(LEAST_SHARE_OF_CELLS * self._measured, ENOUGH_CELLS)
         least = max(min(LEAST_ANIMALS, len(seen)), LEAST_SHARE_OF_ANIMALS * len(seen))
         return np.asarray(few_cells | (seen.sum(axis=0) < least))
 
@@ -88,7 +95,7 @@ class Ranges:
         """Why each radius is not tested; empty if it is."""
         reasons = np.full(len(self._sparse), "", object)
         reasons[self._sparse] = "too few cells reach this radius"
-        reasons[~self._reached.any(axis=0)] = "no cell reaches this radius"
+        reasons[~self._reaching.any(axis=0)] = "no cell reaches this radius"
         reasons[~self.uncut | (self._measured == 0)] = "too many cells are cut or missing"
         return reasons
 

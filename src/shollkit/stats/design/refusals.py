@@ -20,7 +20,9 @@ def check_layout(layout: Layout) -> None:
     _check_levels(layout)
     _check_animals(layout)
     _check_replicates(layout)
-    if layout.covariates or layout.design.trend or not layout.design.interactions:
+    if layout.is_pooled and layout.between != list(layout.conditions):
+        raise InputError(f"a pooled spread needs each {layout.block_noun} to lie in one group; set spread to own")
+    if layout.covariates or layout.design.trend or layout.is_pooled or not layout.design.interactions:
         _check_confounding(layout)
 
 
@@ -71,7 +73,7 @@ def _check_replicates(layout: Layout) -> None:
         seen = np.zeros((len(names), layout.block.max() + 1), bool)
         seen[codes[cells], layout.block[cells]] = True
         blocks = seen.sum(axis=1)
-        if blocks.min() >= 2:
+        if blocks.min() >= (1 if layout.is_pooled else 2):
             continue
         way_out = f"More cells cannot make up for that: add {plural(noun)}, or leave that group out"
         if not factor:
@@ -111,5 +113,5 @@ def _check_confounding(layout: Layout) -> None:
     if layout.between and np.linalg.matrix_rank(by_block) >= len(by_block):
         raise InputError(
             f"there are too few {layout.block_nouns} to fit {listing(earlier)} and still see how they vary; "
-            "leave some of those columns out"
+            + ("leave some of those columns out" if len(earlier) > 1 else "some group needs several")
         )

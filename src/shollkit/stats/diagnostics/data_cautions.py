@@ -105,7 +105,7 @@ def _limited_range(ranges: Ranges, limiting: list[tuple[int, float]]) -> str:
 def _uneven_spread(ranges: Ranges) -> Iterator[str]:
     """CR2's df assume one spread. That matters only for a very small group that is also the more variable."""
     layout = ranges.profiles.layout
-    if not ranges.whole.any() or len(layout.between) < len(layout.conditions):
+    if not ranges.whole.any() or layout.is_pooled or len(layout.between) < len(layout.conditions):
         return
     areas, group = means_by(layout.unit, ranges.curves.sum(axis=1, keepdims=True))[0], combine(layout.group)
     own = group[layout.unit_cell]
@@ -157,7 +157,7 @@ def _signal(model: Model, cells: pd.DataFrame) -> Iterator[str]:
 def _permutations(model: Model) -> Iterator[str]:
     layout, settings = model.layout, model.settings
     chosen = settings.correction in ("max", "cluster")
-    for factor in layout.levels:
+    for factor in () if layout.is_pooled else layout.levels:
         if (smallest := Labelling.of(layout, factor).smallest_p(settings)) > settings.alpha:
             advice = "Choose another correction." if chosen else "The other tests are not affected."
             yield (

@@ -1,10 +1,9 @@
 """What the user should know about a design that can be tested, as sentences."""
 
-import numpy as np
 import pandas as pd
 
 from shollkit.phrases import listing, one, plural
-from shollkit.stats.codes import combine, one_of_each, strays
+from shollkit.stats.codes import combine, strays
 from shollkit.stats.design.layout import BATCH_LIKE, Layout
 
 
@@ -16,10 +15,12 @@ def design_cautions(layout: Layout, cells: pd.DataFrame) -> list[str]:
 
 
 def _small_groups(layout: Layout) -> list[str]:
-    blocks = np.bincount(
-        layout.group[one_of_each(combine(layout.group, layout.block))], minlength=len(layout.group_names)
-    )
-    small = [name for name, number in zip(layout.group_names, blocks, strict=True) if number == 2]
+    if layout.is_pooled:
+        return [
+            f"The groups share one error, from the {layout.block_nouns} of those that have several. A group that "
+            "truly varies more than they do is found too often, so confirm each hit with replicates."
+        ]
+    small = [name for name, number in zip(layout.group_names, layout.group_sizes, strict=True) if number == 2]
     if not small:
         return []
     return [

@@ -16,11 +16,12 @@ from shollkit.stats.inference.outcomes import Outcomes
 INFLUENTIAL_SHIFT = {"animal": 1.0, "cell": 0.5}
 OUTLYING_RESIDUAL = 3.5
 _MOST_REFITS = {"animal": 60, "cell": 10}
+_MOST_VALUES_REFITTED = 2_000_000
 _COLUMNS = ("term", "unit", "name", "shift", "p_without", "influential")
 
 
 def _predicted(level: Outcomes) -> tuple[np.ndarray, np.ndarray]:
-    """For each cell: its group's area, and the share by which its animal lies above that."""
+    """For each cell: its group's area, and the logarithm of its block's over that."""
     model = level.fitted.model
     fixed, random = (
         part[model.layout.unit if model.is_two_stage else slice(None), 0] for part in level.fitted.predicted()
@@ -29,15 +30,15 @@ def _predicted(level: Outcomes) -> tuple[np.ndarray, np.ndarray]:
 
 
 def residual_columns(level: Outcomes) -> Columns:
-    """Residuals are relative to the group's area, as the model takes the spread to be."""
+    """Residuals are relative to the fitted area, as the model takes the spread to be."""
     expected, random = _predicted(level)
-    residual = level.values[:, 0] / expected - 1 - random
+    residual = level.values[:, 0] / (fitted := expected * np.exp(random)) - 1
     known = ~np.isnan(residual)
     spread = np.sqrt((residual[known] ** 2).sum() / max(known.sum() - level.fitted.model.fixed.shape[1], 1))
     rank = pd.Series(residual).rank().to_numpy()
     return {
         "expected": expected,
-        "fitted": expected * (1 + random),
+        "fitted": fitted,
         "residual": residual / (spread or 1),
         "normal_quantile": special.ndtri((rank - 3 / 8) / (known.sum() + 1 / 4)),
         "animal_effect": random,
@@ -57,7 +58,9 @@ def influence_table(profiles: Profiles, level: Outcomes) -> pd.DataFrame:
         ("cell", np.arange(len(pull)), profiles.full_names, pull),
     )
     for unit, codes, names, likely in candidates:
-        chosen = np.argsort(-likely, kind="stable")[: min(_MOST_REFITS[unit], max(3, 50_000_000 // model.fixed.size))]
+        chosen = np.argsort(-likely, kind="stable")[
+            : min(_MOST_REFITS[unit], max(3, _MOST_VALUES_REFITTED // model.fixed.size))
+        ]
         shifts, p = np.full((2, len(layout.coding.terms), len(chosen)), np.nan)
         for place, code in enumerate(chosen):
             without = fit_means(model, np.where(codes[:, None] == code, np.nan, level.values))

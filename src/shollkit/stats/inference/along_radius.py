@@ -117,6 +117,10 @@ class AlongRadius:
         """For each comparison, from the blocks' shares in its error."""
         found = self.outcomes.fitted.contrasts(term)
         tested = (found.df > 0) & (found.se > 0)
+        if self.model.layout.is_pooled:  # All comparisons share the residuals of all blocks.
+            means = means_by(self.model.layout.unit, self.outcomes.values[:, tested.any(axis=1)])[0]
+            residuals = np.nan_to_num(self.model.layout.unit_residuals(means)) if means.size else means
+            return np.full(tested.shape[1], random_field.count_resels(residuals))
         return np.array([random_field.count_resels(found.scores[own, :, i].T) for i, own in enumerate(tested.T)])
 
     def permutation(self, term: Term) -> Permutation | None:

@@ -15,8 +15,11 @@ from shollkit.stats.design.terms import Term
 
 
 def can_relabel(layout: Layout, term: Term) -> bool:
-    """Not an interaction, which no relabelling leaves unchanged, nor a number of which each cell has its own."""
-    return len(term.factors) == 1 and term.name in layout.conditions
+    """Not an interaction, which no relabelling leaves unchanged, nor a number of which each cell has its own.
+
+    Nor the groups of a screen, which are too small for Welch's statistic.
+    """
+    return len(term.factors) == 1 and term.name in layout.conditions and not layout.is_pooled
 
 
 @dataclass(frozen=True)

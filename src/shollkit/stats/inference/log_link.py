@@ -1,10 +1,9 @@
-"""Ratios of means: the same model with a log link, by marginal quasi-likelihood (Breslow and Clayton 1993).
+"""Ratios of means: the same model with a log link, by quasi-likelihood (Breslow and Clayton 1993).
 
-Each round fits the linear model to the values linearised about the last round's means. That solves the estimating
-equations of Liang and Zeger (1986), with the random intercepts as working covariance. Zeros are ordinary values.
+Each round fits the linear model to the values linearised about the last round's means, so zeros are ordinary values.
+The level is linearised about each block's own predicted mean (penalised quasi-likelihood), as animals differ by
+factors. A block of zeros has no such mean. Then, and for counts, the groups' means serve (marginal quasi-likelihood).
 """
-
-from typing import Literal
 
 import numpy as np
 
@@ -14,12 +13,10 @@ from shollkit.stats.codes import combine
 from shollkit.stats.inference.model import NO_SPREAD, NOT_CONVERGED, Fitted, Model, Part
 
 COUNT_MODELS = ("poisson", "negative-binomial")
-# The variance is proportional to the mean squared, to the mean, or to mean + k × mean².
-Variance = Literal["squared", "poisson", "negative-binomial"] | str
 
 # If the variances still move after this many rounds, they are held, and only the means are solved for.
 _ROUNDS_FOR_VARIANCES, _MOST_ROUNDS = 30, 80
-_TOLERANCE = 1e-5  # in the logarithm of any mean
+_TOLERANCE = 3e-5  # in the logarithm of any mean
 
 
 def fit_counts(model: Model, counts: np.ndarray) -> Fitted:
@@ -29,8 +26,11 @@ def fit_counts(model: Model, counts: np.ndarray) -> Fitted:
     return fit_means(model, counts, model.settings.model)
 
 
-def fit_means(model: Model, values: np.ndarray, variance: Variance = "squared") -> Fitted:
-    """Fit each column of (cells, responses). Effects are logarithms of ratios of means."""
+def fit_means(model: Model, values: np.ndarray, family: str = "gamma") -> Fitted:
+    """Fit each column of (cells, responses). Effects are logarithms of ratios of means.
+
+    The variance is proportional to the mean squared, or else to that of one of COUNT_MODELS.
+    """
     values = model.by_row(values)
     notes, working, parts = model.notes_on(values), np.full(values.shape, np.nan), []
     notes[(values < 0).any(axis=0)] = "some values are negative, so they have no ratio"
@@ -45,7 +45,7 @@ def fit_means(model: Model, values: np.ndarray, variance: Variance = "squared") 
             if len(np.unique(group[rows])) < 2:
                 notes[response] = "a group has only zeros"
                 continue
-        if (solved := _solve(model, rows, column[rows, None], variance)) is None:
+        if (solved := _solve(model, rows, column[rows, None], family)) is None:
             notes[response] = NOT_CONVERGED
             continue
         fits, working[rows, response] = solved
@@ -54,27 +54,37 @@ def fit_means(model: Model, values: np.ndarray, variance: Variance = "squared") 
     return Fitted(model, working, parts, notes)
 
 
-def _solve(model: Model, rows: np.ndarray, y: np.ndarray, variance: Variance) -> tuple[Fits, np.ndarray] | None:
-    linear = model.on(rows)
+def link_method(model: Model, rows: np.ndarray, y: np.ndarray) -> str:
+    """How the level is fitted. A block's only value is its mean, so with one for each they are just logged."""
+    block = combine(model.codes_by_row(model.layout.block)[rows])
+    if not np.bincount(block, y.ravel()).all():
+        return "marginal"
+    return "penalised" if block.max() + 1 < len(block) else "logarithms"
+
+
+def _solve(model: Model, rows: np.ndarray, y: np.ndarray, family: str) -> tuple[Fits, np.ndarray] | None:
+    linear, method = model.on(rows), link_method(model, rows, y) if family == "gamma" else "marginal"
+    if method == "logarithms":
+        return linear.fit(np.log(y)), np.log(y[:, 0])
     basis = linear.structure.fixed
 
     def project(column: np.ndarray) -> np.ndarray:
         return np.asarray(basis @ (basis.T @ column) / len(y))
 
-    # Rounds that ignore the animals cost next to nothing, and end near the answer.
+    # Rounds that ignore the blocks cost next to nothing, and end near the answer.
     log_mean = project(np.log((y + y.mean()) / 2))
-    for _ in range(6):
+    for _ in range(4):
         log_mean = log_mean + _bounded(project(y * np.exp(-log_mean) - 1))
     fits, last, length = None, np.zeros_like(y), 1.0
     for done in range(_MOST_ROUNDS):
         hold = done >= _ROUNDS_FOR_VARIANCES
         mean = np.exp(log_mean)
         working = log_mean + y / mean - 1
-        if variance == "squared":
+        if family == "gamma":
             fits = linear.fit(working, near=fits, hold=hold)
-            step = fits.marginal() - log_mean
+            step = fits.marginal() + (fits.first_effects() if method == "penalised" else 0) - log_mean
         else:
-            excess = max(((y - mean) ** 2 - mean).sum(), 0) / (mean**2).sum() * (variance == "negative-binomial")
+            excess = max(((y - mean) ** 2 - mean).sum(), 0) / (mean**2).sum() * (family == "negative-binomial")
             scaling = np.sqrt(mean / (1 + excess * mean))
             fits = model.on(rows, scaling).fit(working * scaling, near=fits, hold=hold)
             step = fits.marginal() / scaling - log_mean
@@ -82,7 +92,7 @@ def _solve(model: Model, rows: np.ndarray, y: np.ndarray, variance: Variance) ->
             return fits, working[:, 0]
         # The means and the variances can chase each other in circles. The secant finds the point between.
         along = np.vdot(step, last) / np.vdot(last, last) if done else 0
-        length, last = min(length / (1 - min(along, 0.5)), 1), step
+        length, last = min(length / (1 - min(along, 0.5)), 1.5), step
         log_mean = log_mean + _bounded(length * step)
         if np.ptp(log_mean) > 25:  # Some mean is on its way to 0.
             break

@@ -82,9 +82,10 @@ class Model:
     def notes_on(self, values: np.ndarray) -> np.ndarray:
         """Why each column of (rows, responses) cannot be fitted; empty if it can."""
         notes = np.full(values.shape[1], "", object)
-        highest, lowest = np.fmax.reduce(values), np.fmin.reduce(values)
+        by_response = np.ascontiguousarray(values.T)  # Reducing along rows is several times quicker.
+        highest, lowest = np.fmax.reduce(by_response, axis=1), np.fmin.reduce(by_response, axis=1)
         notes[highest - lowest <= 1e-12 * np.abs(highest)] = "every cell has the same value"
-        notes[(values == values).sum(axis=0) < 3] = self.too_few
+        notes[np.count_nonzero(by_response == by_response, axis=1) < 3] = self.too_few
         return notes
 
     @cached_property
@@ -101,7 +102,7 @@ class Model:
         parts = []
         for responses in map(np.array, alike.values()):
             rows = present[responses[0]]
-            fits = self.on(rows).fit(values[:, responses][rows])
+            fits = self.on(rows).fit(values[:, responses] if rows.all() else values[np.ix_(rows, responses)])
             notes[responses[~fits.varies]] = NO_SPREAD
             parts.append(Part(responses, rows, fits))
         return Fitted(self, values, parts, notes)
@@ -140,7 +141,7 @@ class Fitted:
             estimate, se, df = np.full((3, len(self.notes), len(term.comparisons)), np.nan)
             scores = np.zeros((len(se), block.max() + 1, se.shape[1]))
             for responses, rows, fits in self.parts:
-                found = fits.contrasts(term.hypothesis)
+                found = fits.contrasts(term.hypothesis, robust=not self.model.layout.is_pooled)
                 estimate[responses], se[responses], df[responses] = found.estimate, found.se, found.df
                 scores[responses[:, None], np.flatnonzero(np.bincount(block[rows]))] = found.scores
             df[self.notes != ""] = np.nan
@@ -171,10 +172,10 @@ class Fitted:
         return columns | {"note": np.where((self.notes == "") & np.isnan(columns["p"]), reasons, notes)}
 
     def predicted(self) -> tuple[np.ndarray, np.ndarray]:
-        """(rows, responses) twice: what the fixed effects predict, and the random ones."""
+        """(rows, responses) twice: what the fixed effects predict, and the block's random intercept."""
         fixed, random = np.full((2, *self.values.shape), np.nan)
         for responses, rows, fits in self.parts:
-            fixed[np.ix_(rows, responses)], random[np.ix_(rows, responses)] = fits.marginal(), fits.random_part()
+            fixed[np.ix_(rows, responses)], random[np.ix_(rows, responses)] = fits.marginal(), fits.first_effects()
         return fixed, random
 
     def variances(self) -> tuple[np.ndarray, np.ndarray]:

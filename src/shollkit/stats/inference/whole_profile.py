@@ -10,7 +10,7 @@ from shollkit.stats.design.ranges import Ranges
 from shollkit.stats.design.terms import Term
 from shollkit.stats.frames import stacked
 from shollkit.stats.inference.corrections import adjust
-from shollkit.stats.inference.log_link import fit_means
+from shollkit.stats.inference.log_link import fit_means, link_method
 from shollkit.stats.inference.model import EFFECT_COLUMNS, TEST_COLUMNS, Columns, Model, combined
 from shollkit.stats.inference.outcomes import Outcomes
 
@@ -37,6 +37,11 @@ class WholeProfile:
     @cached_property
     def level(self) -> Outcomes:
         return Outcomes.named(["level"], self.areas, fit_means(self.model, self.areas))
+
+    @property
+    def level_method(self) -> str:
+        values = self.model.by_row(self.areas)
+        return "".join(link_method(self.model, part.rows, values[part.rows]) for part in self.level.fitted.parts)
 
     @cached_property
     def shape(self) -> Outcomes:
