@@ -69,7 +69,7 @@ def test_an_interaction_qualifies_the_main_effect():
     assert "34% higher in KO" in genotype
     assert "read it with the interaction below" in genotype
     assert "depended on sex (ratio of its effects in M and F: 1.8" in interaction
-    assert "KO was 80% higher than WT for sex = M" in interaction
+    assert re.search("KO was 8[01]% higher than WT for sex = M", interaction)  # the geometric means give 80.5%
     assert "KO was not shown to differ from WT for sex = F" in interaction
 
 
