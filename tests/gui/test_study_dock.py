@@ -8,6 +8,7 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QInputDialog
 
 from scripts.user import LEFT, PLAIN
+from shollkit.gui.counts_form import CountsForm
 from shollkit.gui.set_up_form import SetUpForm
 from shollkit.gui.settings_form import SettingsForm
 from shollkit.study.study import open_study
@@ -152,3 +153,16 @@ def test_the_design_comes_from_names_and_a_sheet_as_they_are_typed(user, tracing
     user.wait()
     assert (dock.group.value, dock.animal.value, dock.run.enabled) == (("drug",), ("culture",), True)
     assert dock.study.sheet.iloc[2].tolist() == ["dish1_n0.swc", "dish1", "n0", "BDNF"]
+
+
+def test_a_table_of_animals_means_gets_its_groups_from_a_sheet(user, tmp_path):
+    (table := tmp_path / "means.csv").write_text("radius,A1,B2,C3,D4\n10,3.5,4,6,7.5\n20,1,2.5,3,2\n")
+    (key := tmp_path / "key.csv").write_text("code,line\nA1,WT\nB2,WT\nC3,KO\nD4,KO\n")
+    user.drop(table)
+    form = user.window.findChild(CountsForm)
+    user.press(form.sheet, choosing=key)
+    form.group.native.setCurrentText("line")
+    form.animal.native.setCurrentText(form.animal.native.itemText(form.animal.native.count() - 1))
+    user.press(form.analyse)
+    user.wait()
+    assert user.session.run.analysis.summary.startswith("2 groups, 4 animals")
