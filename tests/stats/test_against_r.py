@@ -17,7 +17,7 @@ def test_the_tests_are_those_of_r(design):
         result.endpoints.rename(columns={"endpoint": "outcome"}),
     ]
     ours = pd.concat([radii, *others]).set_index(["term", "outcome"]).loc[theirs.index]
-    assert len(theirs) == 5 * len(result.procedure.terms)
+    assert len(theirs) == (5 - result.procedure.pooled) * len(result.procedure.terms)
     for column in ("estimate", "se", "df", "p", "q"):
         known = theirs[column].notna()
         assert list(ours[column][known]) == pytest.approx(list(theirs[column][known]), rel=2e-3, abs=1e-6), column

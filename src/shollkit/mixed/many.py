@@ -8,11 +8,10 @@ import numpy as np
 
 from shollkit.mixed.algebra.clusters import Clusters
 from shollkit.mixed.algebra.stacks import times
-from shollkit.mixed.estimation.likelihood import Likelihood, Uncertainty
+from shollkit.mixed.estimation.likelihood import Likelihood
 from shollkit.mixed.estimation.newton import Minimum
 from shollkit.mixed.estimation.search import STARTS, likelihood_of, search_many
 from shollkit.mixed.formulas.matrices import orthonormalise
-from shollkit.mixed.inference.degrees import quadratic, satterthwaite_df
 from shollkit.mixed.inference.sandwich import Contrasts, Sandwich
 from shollkit.mixed.model.random_terms import intercepts
 from shollkit.mixed.model.structure import Structure
@@ -72,7 +71,7 @@ class Fits:
     def contrasts(self, weights: np.ndarray, *, robust: bool = True) -> Contrasts:
         """Tests of (contrasts, effects) weights. One that the rows cannot estimate has NaN df.
 
-        The errors are CR2's, or if not `robust` the model's own, with Satterthwaite's df as in lmerTest.
+        The errors are CR2's, or if not `robust` the model's own, with the df that the fixed effects leave the clusters.
         """
         basis = self.model.basis
         turned, size = weights @ basis.forward, len(self.x) * self.model.clusters.fixed.size
@@ -84,18 +83,14 @@ class Fits:
                 *(np.concatenate(x, axis=-1) for x in zip(*(vars(p).values() for p in parts), strict=True))
             )
         if not robust:
-            spread = self._uncertainty
-            se = np.sqrt(np.maximum(quadratic(turned, spread.covariance), 0))
-            found = replace(found, se=se, df=satterthwaite_df(turned, spread.covariance, spread.changes))
+            clusters = self.model.clusters
+            se = np.sqrt(self.variances[:, -1:]) * self.sandwich.model_errors(turned)
+            found = replace(found, se=se, df=np.full(se.shape, float(len(clusters.fixed) - self.model.structure.rank)))
         # Where the clusters agree exactly, only rounding error is left of a standard error.
         found.se[found.se < 1e-10 * self.sizes[:, None] * np.linalg.norm(turned, axis=1)] = 0
         if not basis.kept.all():
             found.df[:, ~basis.is_estimable(weights)] = np.nan
         return found
-
-    @cached_property
-    def _uncertainty(self) -> Uncertainty:
-        return self.likelihood.uncertainty(self.x, np.arange(len(self.x)))
 
     def marginal(self) -> np.ndarray:
         """What the fixed effects predict, a column for each response."""

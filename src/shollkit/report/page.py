@@ -71,7 +71,9 @@ def _worst_first(analysis: Analysis, run: RunRecord) -> list[GalleryCell]:
 def _flagged(analysis: Analysis, shown: list[GalleryCell]) -> Table:
     """Every flagged cell that was analysed, worst first, with links to its picture and its file."""
     cells = analysis.metrics.reindex(columns=[*analysis.factors, "animal", "cell", "file", "quality", "flags"])
-    cells = cells.assign(quality=pd.to_numeric(cells["quality"], errors="coerce"))
+    cells = cells.astype({"file": object, "flags": object}).assign(
+        quality=pd.to_numeric(cells["quality"], errors="coerce")
+    )
     cells["group"] = group_labels(cells, analysis.factors) if analysis.factors else ""
     cells = cells[cells["flags"].fillna("") != ""].drop_duplicates(["animal", "cell", "file"]).fillna({"file": ""})
     records = cells.sort_values("quality", kind="stable").to_dict("records")

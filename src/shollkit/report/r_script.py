@@ -63,7 +63,7 @@ def r_script(analysis: Analysis) -> str:
         whole_radii=_numbers(ran.whole_radii),
         shape_radii=_numbers(ran.shape_radii),
         endpoints={r_text(x): {"x": "identity", "ln(x)": "log", "ln(x + 1)": "log1p"}[y] for x, y in scales.items()},
-        correction=_P_ADJUST.get(analysis.settings.correction),
+        correction=_P_ADJUST.get(next(iter(ran.terms.values())).correction),
         list_correction=_P_ADJUST[ran.list_correction],
     )
 

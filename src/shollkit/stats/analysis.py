@@ -302,7 +302,9 @@ class Analysis:
                 tests = {name: values.T.ravel() for name, values in family.fitted.compare(term).items()}
                 head = {"term": term.name, "contrast": contrasts.repeat(len(family.names))}
                 outcomes = {name: np.tile(values, len(contrasts)) for name, values in family.columns.items()}
-                q = adjust(tests["p"], method_for_lists(self.settings.correction))
+                along = family is self._along.outcomes and self.layout.is_pooled
+                method = self._along.correction_of(term) if along else self.settings.correction
+                q = adjust(tests["p"], method_for_lists(method))
                 parts.append(head | outcomes | tests | {"q": q})
         return stacked(parts, ["term", "contrast", "outcome", "radius", *EFFECT_COLUMNS, "q"])
 

@@ -74,6 +74,10 @@ class Sandwich:
         df = expected**2 / np.where(unbiased, across + (own**2 - overlap**2).sum(axis=1), np.nan)
         return Contrasts(self.coefficients @ weights.T, np.sqrt((scores**2).sum(axis=1)), df, scores)
 
+    def model_errors(self, weights: np.ndarray) -> np.ndarray:
+        """(r, c): the standard errors if the covariances were exactly right."""
+        return np.asarray(np.linalg.norm(self._forward.mT @ weights.T, axis=1))
+
     def covariance(self) -> np.ndarray:
         """(r, p, p), of the coefficients."""
         scores = (self._influence * self._errors).sum(axis=2) @ self._forward.mT

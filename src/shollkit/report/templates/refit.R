@@ -1,6 +1,6 @@
 # Refits this shollkit {{ version }} run from its CSV files: Rscript refit.R (in RStudio, first set the working directory here).
 # The exit status is 1 if any p value is more than 1% from shollkit's.
-suppressMessages({library(lme4); library({{ "lmerTest" if ran.pooled else "clubSandwich" }})})
+suppressMessages({library(lme4); library(clubSandwich)})
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 if (length(script)) setwd(dirname(gsub("~+~", " ", script, fixed = TRUE)))
 read <- function(file) read.csv(file, colClasses = "character", na.strings = "", check.names = FALSE, encoding = "UTF-8")
@@ -27,7 +27,8 @@ model <- function(d) lmer(y ~ {{ formula }}, d, control = control)
 model <- function(d) lm(y ~ {{ formula }}, d)
 {% endif %}
 {% if ran.pooled %}
-robust <- function(d, fit = model(d)) list(fit = fit, vcov = vcov(fit))  # one spread for all groups, in place of CR2
+robust <- function(d, fit = model(d)) list(fit = fit, vcov = as.matrix(vcov(fit)),  # one spread for all groups, in place of CR2
+                                           df = length(unique(with(d, paste({{ cluster }})))) - ncol(vcov(fit)))
 {% else %}
 robust <- function(d, fit = model(d)) list(fit = fit, vcov = vcovCR(fit, with(d, paste({{ cluster }})), "CR2"))
 {% endif %}
@@ -59,10 +60,8 @@ t_tests <- function(m, term) {
   })
   weights <- Reduce(kronecker, on_levels) %*% model.matrix(~ {{ tested }}, expand.grid(design))
   weights <- weights %*% outer(colnames(weights), colnames(m$vcov), "==")
-{% if ran.pooled and ran.random %}
-  setNames(contest(m$fit, weights, joint = FALSE)[1:3], c("estimate", "se", "df"))
-{% elif ran.pooled %}
-  data.frame(estimate = weights %*% coef(m$fit), se = sqrt(diag(weights %*% m$vcov %*% t(weights))), df = m$fit$df.residual)
+{% if ran.pooled %}
+  data.frame(estimate = weights %*% coef(summary(m$fit))[, 1], se = sqrt(diag(weights %*% m$vcov %*% t(weights))), df = m$df)
 {% else %}
   with(linear_contrast(m$fit, m$vcov, weights), data.frame(estimate = Est, se = SE, df = df)[SE > 1e-9, ])
 {% endif %}

@@ -50,7 +50,10 @@ def _model(analysis: Analysis, words: Words) -> Iterator[str]:
         yield f"Cells were first averaged within each {words.unit}{' and condition' * bool(ran.random)}."
     yield f"Every test used a linear {kind} with {effects}."
     if ran.pooled:
-        yield "Standard errors were the model's, with one variance for all groups and Satterthwaite degrees of freedom."
+        yield (
+            "Standard errors were the model's, with one variance for all groups, and degrees of freedom from the "
+            f"number of {words.units}."
+        )
     else:
         yield (
             f"Standard errors were cluster-robust by {words.unit} (CR2), with Satterthwaite degrees of freedom "

@@ -40,8 +40,13 @@ class AlongRadius:
         return Outcomes(np.full(len(radii), "radius", object), radii, values, fitted)
 
     def correction_of(self, term: Term) -> str:
-        """The one that is really used. Holm's stands in where no relabelling leaves the rest of the design alone."""
+        """The one that is really used. Holm's stands in where no relabelling leaves the rest of the design alone.
+
+        A single well's outer counts are far from normal, so a pooled spread gets the stricter control of the FDR.
+        """
         method = self.model.settings.correction
+        if method == "bh" and self.model.layout.is_pooled:
+            return "by"
         return "holm" if method in BY_PERMUTATION and not can_relabel(self.model.layout, term) else method
 
     @cached_property

@@ -53,7 +53,7 @@ class WholeProfile:
         shares = self._inside / np.where((areas > 0) & ~(self.ranges.curves < 0).any(), areas, np.nan)
         known = shares[~np.isnan(shares[:, 0]), :-1]
         places = np.zeros(0, int)
-        if known.size:
+        if known.size and not self.model.layout.is_pooled:
             places = np.unique(np.abs(known.mean(axis=0)[:, None] - np.divide(SHAPE_PERCENTILES, 100)).argmin(axis=0))
         radii, values = self.ranges.profiles.radii[self.ranges.whole][places], shares[:, places]
         return Outcomes(np.full(len(places), "shape", object), radii, values, self.model.fit(values))
@@ -64,6 +64,7 @@ class WholeProfile:
         if not len(fitted.notes):
             shape = combined(dict.fromkeys(EFFECT_COLUMNS, np.full((1, 1), np.nan)))
             note = "it needs an area above 0, over at least two radii"
+            note = "shares are too far from normal for a pooled spread" if self.model.layout.is_pooled else note
         else:
             shape = combined({name: x.reshape(1, -1) for name, x in fitted.compare(term, two_sided=True).items()})
             note = max(fitted.test(term)["note"]) if np.isnan(shape["p"][0]) or fitted.stalled.any() else ""
