@@ -5,13 +5,15 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
 from playwright.sync_api import Page
 
+from benchmarks.batch import repeating_study
 from benchmarks.harness import Row, seconds
-from benchmarks.many_files import swc_study
+from benchmarks.inputs import large_tree, save_plain_swc
 from tests.browser import chromium
 from tests.service.pages import sign_in
-from tests.service.server import Server, files_of, wait_for
+from tests.service.server import Server, files_of
 
 CELLS = 5000
 
@@ -19,12 +21,14 @@ CELLS = 5000
 def rows(scale: int) -> Iterator[Row]:
     count = CELLS * scale
     with tempfile.TemporaryDirectory() as scratch, Server(Path(scratch)) as server, chromium() as browser:
-        lab, study = server.new_user(), swc_study(Path(scratch, "study"), count, animals=100)
+        lab, study = server.new_user(), repeating_study(Path(scratch, "study"), ".swc", _save, count, 97, 20)
         job = lab.submit(files_of(study))
-        wait_for(lambda: lab.status(job)["finished"], seconds=1800 * scale)
+        while not lab.status(job)["finished"]:
+            time.sleep(1)
         server.stop()
         server.start()  # so that no process is warm
         page = browser.new_page()
+        page.set_default_timeout(300_000)
         sign_in(page, lab.token, server)
         page.get_by_text("See the finding").wait_for()
         address = f"{server.url}/#/jobs/{job}"
@@ -44,6 +48,10 @@ def rows(scale: int) -> Iterator[Row]:
         steps = iter(range(1, 100))
         checked = seconds(lambda: lab.set_up(job, settings={"rings": {"step": str(next(steps))}}))
         yield Row("service: checking a change to its set-up", checked)
+
+
+def _save(rng: np.random.Generator, path: Path) -> None:
+    save_plain_swc(large_tree(rng, int(rng.uniform(200, 400))), path)
 
 
 def _until(page: Page, action: Callable[[], object], condition: str) -> float:

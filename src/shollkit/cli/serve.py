@@ -25,7 +25,7 @@ def serve(*, data: Data = Service.data, settings: Annotated[Service, Offer(witho
       shollkit serve
       shollkit serve --data /srv/shollkit --scheduler slurm --jobs 20
     """
-    require_extra("service", "fastapi", "fastapi_offline", "python_multipart", "tuspyserver", "uvicorn")
+    require_extra("service", "fastapi", "fastapi_offline", "httptools", "python_multipart", "tuspyserver", "uvicorn")
     if settings.scheduler:
         require_extra("cluster", "distributed", "dask_jobqueue")
     from shollkit.service import server

@@ -1,5 +1,6 @@
 """Starting the service."""
 
+import asyncio
 import ipaddress
 import logging
 import os
@@ -9,6 +10,7 @@ from dataclasses import replace
 
 import uvicorn
 from filelock import FileLock, Timeout
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from shollkit.errors import InputError
 from shollkit.service.app import create_app
@@ -19,6 +21,7 @@ from shollkit.settings.service import Service
 
 FIRST_USER = "admin"
 _SECONDS_FOR_OPEN_REQUESTS = 5
+_BYTES_PER_READ = 2 << 20
 
 
 def serve(settings: Service) -> None:
@@ -40,9 +43,12 @@ def serve(settings: Service) -> None:
         if not ipaddress.ip_address(host).is_loopback:
             log("tokens and studies cross the network unencrypted; serve through a proxy with TLS", logging.WARNING)
 
+        # Once it has freed a block this large, glibc reuses the buffers of those reads, and does not map each afresh.
+        bytearray(8 * _BYTES_PER_READ)
         app = create_app(database, replace(settings, data=database.folder))
         config = uvicorn.Config(
             app,
+            http=_LargeReads,
             log_config=None,
             access_log=False,
             server_header=False,
@@ -51,6 +57,15 @@ def serve(settings: Service) -> None:
         )
         with suppress(KeyboardInterrupt):  # uvicorn raises it again once it has stopped
             uvicorn.Server(config).run([listener])
+
+
+class _LargeReads(HttpToolsProtocol):
+    """With asyncio's own 256 kB at a time, an upload takes nearly twice as much of the processor."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        if hasattr(transport, "max_size"):
+            transport.max_size = _BYTES_PER_READ
+        super().connection_made(transport)
 
 
 def _listen(settings: Service) -> socket.socket:

@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from shollkit.service.routes.context import JobAtRest, OwnJob, Parts, TheParts, User
 from shollkit.service.routes.views import JobDetail, JobStatus
 from shollkit.service.storage.cells import Cells
-from shollkit.service.storage.jobs import Goal, Job
+from shollkit.service.storage.jobs import AT_REST, Goal, Job
 
 router = APIRouter(prefix="/api/jobs", tags=["Jobs"])
 
@@ -37,7 +37,7 @@ async def job_status(job: OwnJob, parts: TheParts) -> JobDetail:
         job,
         failures=parts.jobs.failures(job.id) if job.failed_files else {},
         cells_to_review=Cells(parts.database, job.id).count(),
-        has_files=job.study is not None or parts.jobs.workspace(job.id).inputs.exists(),
+        has_files=job.study is not None or (job.state in AT_REST and parts.jobs.workspace(job.id).inputs.exists()),
     )
 
 
