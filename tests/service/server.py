@@ -8,7 +8,6 @@ import sys
 import time
 import zipfile
 from contextlib import contextmanager
-from pathlib import Path
 from uuid import uuid4
 
 import httpx
@@ -67,8 +66,8 @@ class Server:
 
     def start(self, *options):
         """After a first start, on the same port, so that clients carry on."""
-        program = Path(sys.executable).with_name("shollkit")
-        command = [program, "serve", "--data", self.data, "--port", str(self.port), *self._options, *map(str, options)]
+        words = ["serve", "--data", self.data, "--port", self.port, *self._options, *options]
+        command = [sys.executable, "-m", "shollkit", *map(str, words)]
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True)
         self.printed = []
