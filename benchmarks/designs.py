@@ -46,7 +46,7 @@ DESIGNS = {
     "cut, fields differ": (Scenario((6, 6), fields=(90, 150)), {}),
     "cut, rings dropped": (Scenario((6, 6), fields=(90, 150)), {"cut_rule": "drop-rings"}),
     "2 of 18 cells cut early, in one group": (Scenario((3, 3), ((3, 3),), clipped=(2, 0)), {}),
-    "7 of 50 cells cut early, in one group": (Scenario((5, 5), ((5, 5),), clipped=(7, 0)), {}),
+    "3 of 18 cells cut early, in one group": (Scenario((3, 3), ((3, 3),), clipped=(3, 0)), {}),
 }
 FOR_OPTIONS = ["5 v 5", "4 v 9, the 4 vary more", "3 groups", "within animal", "trend on dose"]
 

@@ -27,7 +27,7 @@ def test_two_cut_cells_do_not_cost_a_small_study_its_range():
     table["cut"] = early & (table["radius"] >= table["animal"].map({"a0": 40, "a4": 30}))
     widened, strict = analyze(table, "group"), analyze(table, "group", max_cut_share=0.1)
     assert widened.tested_range == analyze(table.drop(columns="cut"), "group").tested_range
-    assert (widened.procedure.most_cut, widened.procedure.widened) == (4, True)  # √18
+    assert (widened.procedure.most_cut, widened.procedure.widened) == (3, True)
     assert strict.tested_range == (10, 30)
     for result in (widened, strict):
         assert "a4/c1 (from 30 µm) and a0/c1 (from 40 µm). Image them again" in " ".join(result.warnings)
@@ -35,7 +35,7 @@ def test_two_cut_cells_do_not_cost_a_small_study_its_range():
 
 
 def test_many_cut_cells_still_end_the_range():
-    result = analyze(TABLE.assign(cut=(NUMBER < 7) & (TABLE["radius"] >= 30)), "group")  # √40 is 6
+    result = analyze(TABLE.assign(cut=(NUMBER < 5) & (TABLE["radius"] >= 30)), "group")
     assert result.tested_range == (10, 20)
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import isqrt
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from shollkit.stats.design.scales import transformed
 # A radius that few cells reach has counts too far from normal to test, and would only weaken the others' q.
 LEAST_SHARE_OF_CELLS, ENOUGH_CELLS = 0.1, 20
 LEAST_SHARE_OF_ANIMALS, LEAST_ANIMALS = 0.25, 3
+FEW_CUT_CELLS = 3  # and never over a quarter of the cells
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,10 @@ class Ranges:
     def most_cut(self) -> int:
         """How many cells may be cut at a tested radius.
 
-        In a small study, one or two cut cells could cost over half of all intersections. Then up to √n of n may be.
-        Their bias goes as their share and the error as 1/√n, so that biases a test no more than 10% of 100 cells do.
+        In a small study, the usual share is a cell or two, which could cost over half of all intersections.
+        Then a few more may be cut.
         """
-        usual, wider = self.usual_most_cut, isqrt(len(self.values))
+        usual, wider = self.usual_most_cut, min(FEW_CUT_CELLS, len(self.values) // 4)
         if self.settings.max_cut_share is not None or self._cut_counts.max() <= usual:
             return usual
         areas = np.nansum(np.abs(self.values), axis=0)
