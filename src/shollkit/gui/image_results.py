@@ -143,7 +143,7 @@ def _draw_profiles(profiles: pd.DataFrame, chosen: str | None, time: int | None,
     else:
         scale = ScalarMappable(Normalize(profiles[TIME].min(), profiles[TIME].max()), _TIMES)
         axes.add_collection(LineCollection(list(lines), colors=scale.to_rgba(drawn.index.to_numpy()), lw=1.3))
-        figure.colorbar(scale, ax=axes, label="Time point", ticks=MaxNLocator(5, integer=True))
+        figure.colorbar(scale, ax=axes, label="Time point", aspect=45, pad=0.02, ticks=MaxNLocator(5, integer=True))
         own = own[own[TIME] == time]
     label = "this cell" if time is None else f"this cell at time point {time}"
     axes.plot(own["radius"], own["intersections"], "o-", color=_CHOSEN, ms=3, lw=1.5, label=label)
