@@ -72,6 +72,7 @@ export function sheetCard(form) {
         const input = inputAt(row, place);
         if (!input) return;
         if (document.activeElement !== input) input.value = text;
+        input.title = text;
         input.classList.toggle("edited", setup.edits[keys[row]]?.[columns[place]] !== undefined);
         input.classList.toggle("needed", !text && needed.includes(columns[place]));
       }),
