@@ -155,12 +155,15 @@ class Views:
             if not observed[0] > 1e-20:
                 continue
             batches = items.relabellings(self._settings)
-            null = np.concatenate([_covariance_sizes(profiles, _design_block(items, x))[:, 0] for x in batches])
+            null = np.concatenate([_studentised(profiles, items, labels) for labels in batches])
             found = PLSSVD(n_components=1, scale=False).fit(profiles.T, _design_block(items, truth)[0])
             # A positive salience then means more intersections with a higher score, or away from the reference.
             direction = np.sign(found.y_weights_[0, 0]) * (-1 if items.numbers is None else 1) or 1
             head = {"term": term.name, "covariance_share": observed[0] / observed.sum()}
-            tests.append(head | {"p": float(share_at_least(null, observed[0])), "labellings": len(null)})
+            tests.append(
+                head
+                | {"p": float(share_at_least(null, _studentised(profiles, items, truth)[0])), "labellings": len(null)}
+            )
             patterns.append({"term": term.name, "radius": self._radii, "salience": direction * found.x_weights_[:, 0]})
         return stacked(tests, ["term", "covariance_share", "p", "labellings"]), stacked(
             patterns, ["term", "radius", "salience"]
@@ -173,6 +176,18 @@ def _design_block(items: Items, labels: np.ndarray) -> np.ndarray:
         return np.asarray(items.numbers[labels][..., None])
     member = items.members(labels).T
     return np.asarray(member / np.sqrt(np.maximum(member.sum(axis=1, keepdims=True), 1)))
+
+
+def _studentised(profiles: np.ndarray, items: Items, labels: np.ndarray) -> np.ndarray:
+    """The largest covariance, over what each level's own spread would give by chance."""
+    design = _design_block(items, labels)
+    largest = _covariance_sizes(profiles, design)[:, 0]
+    if items.numbers is not None:
+        return largest
+    sizes = (design > 0).sum(axis=1)
+    squares = (profiles**2).sum(axis=0) @ (design > 0) - ((profiles @ design) ** 2).sum(axis=1)
+    chance = (squares / np.maximum(sizes - 1, 1) * (1 - sizes / design.shape[1])).sum(axis=1)
+    return np.asarray(largest / np.maximum(chance, 1e-12 * largest + 1e-300))
 
 
 def _covariance_sizes(profiles: np.ndarray, design: np.ndarray) -> np.ndarray:
