@@ -13,7 +13,7 @@ _NEEDS = {
     "napari": ["gui"],
     "playwright": ["report/test_page.py", "service/test_page.py", "service/test_page_uploads.py"],
     "distributed": ["study/test_cluster.py"],
-    "tusclient": ["service/test_resumable.py"],
+    "tusclient": ["service/test_tus_client.py"],
 }
 _ABSENT = [package for package in _NEEDS if sys.platform == "win32" and find_spec(package) is None]
 collect_ignore = [path for package in _ABSENT for path in _NEEDS[package]]
