@@ -7,7 +7,7 @@ from skimage.draw import line
 from shollkit.errors import InputError
 from shollkit.image import Image
 from shollkit.tracing.automatic import trace
-from shollkit.tracing.grey import find_content, find_stain
+from shollkit.tracing.detect.stain import find_content, find_stain
 from tests.tracing.scenes import PIXEL, counts, disc, picture, star
 
 
@@ -100,7 +100,8 @@ def test_a_centre_picks_one_label():
 
 
 def test_dim_photon_counts_are_not_labels():
-    pixels = np.random.default_rng(0).poisson(0.02 + 3 * cross())
+    cell = star((60, 60), (90, 78), (40, 75), (50, 49), (70, 49))
+    pixels = np.random.default_rng(0).poisson(0.02 + 4 * (picture(cell, snr=1000) - 20.0).clip(0) / 4500)
     assert find_content(Image(pixels)) == "grey"
     assert counts(trace(pixels, PIXEL)[0]) == [4, 2, 1]
 

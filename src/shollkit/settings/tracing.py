@@ -16,14 +16,14 @@ class Tracing(Section):
         "auto", "Whether pixels are 'grey' levels, a binary 'mask' or cell 'labels'. By default the image decides."
     )
     neurite_width: float | None = setting(
-        None, "Typical width of a neurite as it looks in the image, in µm. By default it is measured.", takes="UM"
+        None, "Typical width of a neurite as it looks in the image, in µm. By default any width is found.", takes="UM"
     )
     sensitivity: float = setting(1.0, "Above 1, follow fainter neurites, and more noise. Below 1, only clearer ones.")
     min_branch: float = setting(
         2.0, "Leave out twigs, such as spines, that stand out less than this, in µm.", takes="UM"
     )
     max_gap: float = setting(10.0, "The longest gap in a neurite that is bridged, in µm.", takes="UM")
-    min_soma_radius: float = setting(2.0, "The smallest radius of a cell body, in µm.", takes="UM")
+    min_soma_radius: float = setting(0.5, "The smallest radius of a cell body, in µm.", takes="UM")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,9 +1,9 @@
 """Trace the cells in an image, with no settings needed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import psutil
@@ -13,20 +13,14 @@ from shollkit.errors import InputError
 from shollkit.image import Image
 from shollkit.settings.section import require_positive
 from shollkit.settings.tracing import Tracing
-from shollkit.tracing.cells import find_cells, find_network
-from shollkit.tracing.crests import find_crests
-from shollkit.tracing.field import Field, grey_field, mask_field
-from shollkit.tracing.grey import find_content, find_mask, find_stain
-from shollkit.tracing.grid import frame_of, planes_of, voxel_of
+from shollkit.tracing.detect.stain import find_content
+from shollkit.tracing.grid import frame_of
 from shollkit.tracing.labels import trace_labels
-from shollkit.tracing.quality import frame_doubts, saturation_doubts, scored, tree_doubts
-from shollkit.tracing.scale import at_neurite_scale
 from shollkit.tracing.selection import selected_cells
-from shollkit.tracing.shaping import shaped
-from shollkit.tracing.somata import Blobs, Soma
+from shollkit.tracing.stained import StainedImage
 
-_NUCLEUS_DETAIL = 2.5  # µm
-_BYTES_PER_VOXEL, _BYTES_PER_PIXEL = 6, 30  # for the whole stack, and for the plane in hand
+_BYTES_PER_VOXEL, _BYTES_PER_PIXEL = 2, 20  # for the whole stack, and for the planes in hand
+_FINEST_PIXEL, _COARSEST_PIXEL = 0.004, 20.0  # µm; millimetres or nanometres typed as µm lie outside
 
 
 def trace(
@@ -35,37 +29,72 @@ def trace(
     center: Sequence[float] | None = None,
     *,
     settings: Tracing | None = None,
-    **overrides: Any,
+    polarity: Literal["auto", "bright", "dark"] | None = None,
+    content: Literal["auto", "grey", "mask", "labels"] | None = None,
+    neurite_width: float | None = None,
+    sensitivity: float | None = None,
+    min_branch: float | None = None,
+    max_gap: float | None = None,
+    min_soma_radius: float | None = None,
 ) -> list[Arbor]:
-    """One Arbor for each cell in the image, or only for the cell at `center`.
+    """Trace the cells of an image or a stack.
 
-    An array runs (z,) y, x, with or without a last axis of colours. `pixel_size` and `center` run x, y(, z), in µm,
-    and replace the image's own. `overrides` are settings of `Tracing`.
+    Parameters
+    ----------
+    image : Image or ndarray
+        Grey levels, a binary mask or cell labels. An array runs (z,) y, x, with or without a last axis of colours.
+    pixel_size : float or (x, y[, z]), optional
+        In µm. It replaces the image's own, and an array needs one.
+    center : (x, y[, z]), optional
+        In µm from the centre of the first pixel. Only the cell there is returned, rooted at that point.
+    settings : Tracing, optional
+        All the settings at once. Each keyword below replaces one of them.
+    polarity : {"auto", "bright", "dark"}, optional
+        Whether cells are bright, as in fluorescence, or dark, as with Golgi or DAB.
+    content : {"auto", "grey", "mask", "labels"}, optional
+        What the pixels hold.
+    neurite_width : float, optional
+        How wide a typical neurite looks, in µm. The image is resampled to three pixels across that.
+    sensitivity : float, optional
+        Above 1, follow fainter neurites. Below 1, only clearer ones.
+    min_branch, max_gap, min_soma_radius : float, optional
+        The shortest twig, the longest gap that is bridged, and the smallest cell body, in µm.
+
+    Returns
+    -------
+    list of Arbor
+        One for each cell, from the top of the image down, with its `quality` and `flags`.
+
+    Raises
+    ------
+    InputError
+        If the image holds no cell, or its pixel size is unknown or cannot be right.
+
+    Examples
+    --------
+    >>> (cell,) = shollkit.trace(stack, pixel_size=(0.5, 0.5, 1.0), center=(60, 55))
+    >>> shollkit.profile(cell, step=10)
     """
-    settings = replace(settings or Tracing(), **overrides)
+    given = {"polarity": polarity, "content": content, "neurite_width": neurite_width, "sensitivity": sensitivity}
+    given |= {"min_branch": min_branch, "max_gap": max_gap, "min_soma_radius": min_soma_radius}
+    settings = replace(settings or Tracing(), **{name: value for name, value in given.items() if value is not None})  # type: ignore[arg-type]
     image = _calibrated(image, pixel_size)
-    frame = frame_of(image)
-    spacing = voxel_of(image)
-    marked = _marked(image.center if center is None else center, frame)
+    frame, is_selected = frame_of(image), center is None and bool(image.points or image.outlines)
+    center = image.center if center is None else center
+    _marked(center, frame)  # refuse a wrong centre before the work
     _require_memory(image)
-    if center is None and (image.points or image.outlines):
-        plain = replace(image, points=(), outlines=())
-        whole = partial(trace, plain, settings=settings)
-        return selected_cells(image, whole, lambda point: whole(center=point))
 
-    content = find_content(image) if settings.content == "auto" else settings.content
-    if content == "labels":
-        numbered = trace_labels(planes_of(image), spacing, frame, settings, marked)
-    else:
-        numbered = dict(enumerate(_trace_stain(image, content, spacing, frame, settings, marked), 1))
-    return [
-        replace(
-            arbor,
-            name=image.name if len(numbered) == 1 else f"{image.name}_{number}",
-            found={"content": content, **arbor.found},
-        )
-        for number, arbor in numbered.items()
-    ]
+    kind = find_content(image) if settings.content == "auto" else settings.content
+    numbered: Callable[[np.ndarray | None], dict[int, Arbor]]
+    numbered = partial(trace_labels, image, settings) if kind == "labels" else StainedImage(image, kind, settings).cells
+
+    def cells_at(point: Sequence[float] | None) -> list[Arbor]:
+        cells = numbered(_marked(point, frame))
+        names = [image.name] if len(cells) == 1 else [f"{image.name}_{number}" for number in cells]
+        pairs = zip(cells.values(), names, strict=True)
+        return [replace(cell, name=name, found={"content": kind, **cell.found}) for cell, name in pairs]
+
+    return selected_cells(image, partial(cells_at, None), cells_at) if is_selected else cells_at(center)
 
 
 def _calibrated(image: Image | np.ndarray, pixel_size: float | Sequence[float] | None) -> Image:
@@ -79,6 +108,12 @@ def _calibrated(image: Image | np.ndarray, pixel_size: float | Sequence[float] |
     if pixel_size is not None:
         image = replace(image, pixel_size=tuple(np.ravel(pixel_size).tolist()))
     require_positive("the pixel size", *image.spacing())
+    for size in image.spacing()[-2:]:
+        if not _FINEST_PIXEL <= size <= _COARSEST_PIXEL:
+            raise InputError(
+                f"a pixel size of {size:g} µm cannot be right: neurites are traced at {_FINEST_PIXEL:g} to "
+                f"{_COARSEST_PIXEL:g} µm. Give the pixel size in µm, not in mm or nm"
+            )
     return image
 
 
@@ -103,47 +138,3 @@ def _require_memory(image: Image) -> None:
             f"tracing {' × '.join(map(str, image.shape[::-1]))} pixels needs about {needed / 1e9:.1f} GB of memory, "
             f"and {free / 1e9:.1f} GB is free; crop or bin the image, or run fewer jobs at once"
         )
-
-
-def _trace_stain(
-    image: Image, content: str, spacing: np.ndarray, frame: Frame, settings: Tracing, center: np.ndarray | None
-) -> list[Arbor]:
-    """The cells of a grey image or a mask, from the top of the image down."""
-    planes = planes_of(image)
-    nuclei = None if image.nuclei is None else _nuclei(image.nuclei, spacing, settings)
-    if content == "mask":
-        stain = find_mask(image, settings.polarity)
-        field = mask_field(planes, stain.grey, spacing)
-        crests = find_crests(field)
-    else:
-        stain = find_stain(image, settings.polarity)
-        field, crests = at_neurite_scale(planes, stain.grey, spacing, settings.neurite_width)
-    cells = find_cells(field, find_network(field, crests, settings), settings, center, nuclei)
-
-    arbors: list[Arbor] = []
-    highest = stain.highest(planes)
-    for tree in sorted(cells.trees, key=lambda tree: tuple(tree.soma.center[1:])):
-        arbor = shaped(tree, cells, frame, center)
-        doubts = frame_doubts(arbor) | tree_doubts(tree, cells)
-        found: dict[str, float | str] = {"polarity": stain.polarity}
-        found["neurite_width"] = round(2 * float(np.median(arbor.radius[1:])), 2)
-        if content == "grey":
-            position = cells.network.points.position[tree.point[1:]]
-            pixel = np.rint(position / spacing).astype(np.intp).clip(0, np.array(planes.shape[:3]) - 1)
-            levels = stain.grey(planes[tuple(pixel.T)])
-            doubts |= saturation_doubts(levels, highest)
-            found |= _signal(levels, position, field)
-        arbors.append(replace(scored(arbor, doubts), found=found, notes=() if arbors else cells.notes))
-    return arbors
-
-
-def _nuclei(pixels: np.ndarray, spacing: np.ndarray, settings: Tracing) -> list[Soma]:
-    stained = Image(pixels)
-    field = grey_field(planes_of(stained), find_stain(stained).grey, spacing, _NUCLEUS_DETAIL)
-    return Blobs(field, settings.min_soma_radius).find()
-
-
-def _signal(levels: np.ndarray, position: np.ndarray, field: Field) -> dict[str, float]:
-    """The SD of the background's pixels, and how many of those the typical neurite stands above it."""
-    rise = float(np.median(levels - field.background_at(field.nearest_voxel(position))))
-    return {"noise": float(f"{field.pixel_noise:.3g}"), "snr": round(rise / field.pixel_noise, 1)}

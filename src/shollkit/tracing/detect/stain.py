@@ -1,15 +1,15 @@
 """What kind of picture this is, and its pixels as grey levels in which cells are bright."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+from numpy.lib.stride_tricks import sliding_window_view
 
 from shollkit.image import Image
 from shollkit.tracing.grid import planes_of
 
-_SAMPLE_PIXELS = 500_000
-_SURROUNDINGS = 21  # pixels of the sample, over which the local level is taken
+_PATCH, _MOST_PATCHES = 40, 600  # pixels along a side, and how many are looked at
 _MOST_LABEL_CONTACT = 0.2  # grey levels differ between most neighbours, labels only where two cells meet
 
 
@@ -45,7 +45,8 @@ def find_stain(image: Image, polarity: str = "auto") -> Stain:
         return Stain(polarity)
     planes = planes_of(image)
     channels = [planes[..., colour] for colour in range(3)] if image.rgb else [planes]
-    bright, dark = np.transpose([_outstanding(_sample(channel)) for channel in channels])
+    skew = np.array([_skew(channel) for channel in channels], float)
+    bright, dark = skew.clip(0).sum(axis=1), -skew.clip(None, 0).sum(axis=1)
     if polarity == "auto":
         polarity = "dark" if dark.sum() > bright.sum() else "bright"
     if not image.rgb:
@@ -88,27 +89,19 @@ def find_content(image: Image) -> str:
     return "labels" if counted and not image.rgb and contacts <= _MOST_LABEL_CONTACT * inside else "grey"
 
 
-def _sample(planes: np.ndarray) -> np.ndarray:
-    """Means of 2 x 2 pixels, spread evenly over the image."""
-    stride = max(2, int(np.sqrt(planes.size / _SAMPLE_PIXELS)))
-    if min(planes.shape[1:]) < stride:
-        return Stain("bright").grey(planes)
-    rows, columns = planes.shape[1] - 1, planes.shape[2] - 1
-    corners = [planes[:, y : rows + y : stride, x : columns + x : stride] for y in (0, 1) for x in (0, 1)]
-    return np.mean([Stain("bright").grey(corner) for corner in corners], axis=0)
-
-
-def _outstanding(sample: np.ndarray) -> tuple[float, float]:
-    """How much stands out of the noise above its surroundings, and how much below."""
-    window = (1, _SURROUNDINGS, _SURROUNDINGS)
-    detail = sample - ndimage.uniform_filter(sample, window)
-    black = sample == 0
-    if 0.005 < black.mean() < 0.9:
-        # Blacked-out areas and the rim around them have no say, unless nothing else stands out.
-        wide = ndimage.minimum_filter(black, window)
-        rest = np.where(ndimage.maximum_filter(wide, (1, 2 * _SURROUNDINGS, 2 * _SURROUNDINGS)), 0, detail)
-        if np.count_nonzero(rest) > 0.5 * np.count_nonzero(~black):
-            detail = rest
-    noise = 1.5 * np.median(np.abs(detail.ravel()[::7]))
-    above, below = (np.maximum(side - 3 * noise, 0).astype(float) for side in (detail, -detail))
-    return float(np.sqrt((above**2).sum())), float(np.sqrt((below**2).sum()))
+def _skew(channel: np.ndarray) -> np.ndarray:
+    """For patches spread over the image, how much further the bright pixels lie from the median than the dark ones."""
+    size = np.minimum(_PATCH, channel.shape[1:])
+    grid = sliding_window_view(channel, size, axis=(1, 2))[:, :: size[0], :: size[1]]
+    number = math.prod(grid.shape[:3])
+    chosen = np.unravel_index(np.random.default_rng(0).permutation(number)[:_MOST_PATCHES], grid.shape[:3])
+    patches = np.sort(Stain("bright").grey(grid[chosen]).reshape(len(chosen[0]), -1))
+    # Percentiles, so that hot pixels have no say.
+    lowest, low, middle, high = patches[:, (np.array([0, 0.01, 0.5, 0.99]) * patches.shape[1]).astype(int)].T
+    # Nor has the rim of a blacked-out area, unless black is the usual background.
+    varied, on_black = high > low, low == lowest.min()
+    if np.count_nonzero(varied & on_black) < np.count_nonzero(varied & ~on_black):
+        varied &= ~on_black
+    # Judged by the image's usual level too, or the inside of a large soma would pass for the background.
+    usual = np.clip(np.median(middle[varied]) if varied.any() else 0, low, high)
+    return np.where(varied, high + low - middle - usual, 0)

@@ -1,0 +1,1 @@
+"""From an image to the voxels that lie on neurites, and the somata."""

@@ -1,0 +1,1 @@
+"""From detected neurites and somata to a tree for each cell."""
