@@ -76,14 +76,14 @@ def _without_border(planes: np.ndarray) -> tuple[slice, slice]:
             differs = np.zeros(planes.shape[1:], bool)
             for plane in planes:
                 differs |= plane != side[0, 0]
-            rows, columns = (np.unique(differs.any(axis=axis).nonzero()[0]) for axis in (1, 0))
+            rows, columns = (np.unique(np.nonzero(differs.any(axis=axis))[0]) for axis in (1, 0))
             if len(rows):
                 return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
     return slice(0, None), slice(0, None)
 
 
 def _landmark(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The row and column of the brightest solid thing near the middle, usually a soma, and the way in which its light leans."""
+    """The row and column of the brightest solid thing near the middle, and the way in which its light leans."""
     if min(plane.shape) < 3:
         return np.zeros(2, int), np.zeros(2)
     # Erosion takes out hot pixels, and most of a scale bar.
