@@ -43,6 +43,14 @@ def test_a_mask_however_it_was_saved(saved):
     assert counts(trace(saved(cross()), PIXEL)[0]) == [4, 2, 1]
 
 
+def test_a_thick_fork_is_no_soma():
+    mask = cross(1) | disc((161, 161), 60, 40, 3)
+    mask[30:131, 120] = True
+    # The side branches leave 20 µm from the soma, and end 32 µm from it.
+    (found,) = trace(mask, PIXEL)
+    assert counts(found)[2] == 3
+
+
 def test_a_finely_sampled_mask():
     assert counts(trace(cross(5).repeat(5, axis=0).repeat(5, axis=1), 0.1)[0]) == [4, 2, 1]
 

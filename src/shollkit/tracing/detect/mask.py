@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numba import njit
+from scipy.sparse import csgraph, csr_array
 from scipy.spatial import KDTree
 from skimage.measure import block_reduce
 
@@ -15,6 +16,7 @@ from shollkit.tracing.detect.thinning import neighbour_table, steps_of, thinned
 _FINEST = 0.2  # µm; finer masks are binned
 _SWELLING = 1.5  # a soma is so many times as thick as the lines around it
 _LEAST_SOMA = 2.5  # pixels of radius
+_ALIKE = 0.7  # of the thickest swelling's radius
 _AROUND = 5  # of its radii
 _MOST_LOOPS, _MOST_LOOPS_SHARE = 20_000, 0.01  # for each voxel of the image
 
@@ -44,7 +46,20 @@ def detect_in_mask(
     radius = depth[kept] + (np.abs(shift).max(axis=1, initial=0) - 0.5) * voxel[2]
     points = Points(origin + (voxels[kept] + shift) * voxel, ones, radius, ones, np.zeros_like(shift))
     thick = depth >= _LEAST_SOMA * voxel[2]
-    return Detection(points, edges, _somata(points, origin + voxels[thick] * voxel, depth[thick], voxel), voxel)
+    swellings = _somata(points, origin + voxels[thick] * voxel, depth[thick], voxel)
+    return Detection(points, edges, _without_forks(swellings, points, edges), voxel)
+
+
+def _without_forks(swellings: list[Soma], points: Points, edges: np.ndarray) -> list[Soma]:
+    """Forks and crossings swell too, so only the thickest swellings of each connected piece are somata."""
+    if not swellings:
+        return []
+    graph = csr_array((np.ones(len(edges)), tuple(edges.T)), shape=(len(points),) * 2)
+    nearest = KDTree(points.position).query([soma.center for soma in swellings])[1]
+    piece = csgraph.connected_components(graph, directed=False)[1][nearest]
+    thickest = np.zeros(piece.max() + 1)
+    np.maximum.at(thickest, piece, [soma.radius for soma in swellings])
+    return [soma for soma, most in zip(swellings, thickest[piece], strict=True) if soma.radius >= _ALIKE * most]
 
 
 @njit(cache=True, nogil=True)
