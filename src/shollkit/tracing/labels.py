@@ -10,6 +10,7 @@ from shollkit.errors import InputError
 from shollkit.image import Image
 from shollkit.limits import require_at_most
 from shollkit.settings.tracing import Tracing
+from shollkit.tracing.detect.detection import Detection
 from shollkit.tracing.detect.mask import detect_in_mask
 from shollkit.tracing.grid import frame_of, planes_of, voxel_of
 from shollkit.tracing.link.arbors import arbors_of
@@ -35,14 +36,7 @@ def trace_labels(image: Image, settings: Tracing, center: np.ndarray | None) -> 
         own = labels[box] == label
         detection = detect_in_mask(own, np.asarray, spacing, np.array([side.start for side in box]) * spacing)
         if len(detection.edges):
-            bodies, points = sorted(detection.somata, key=lambda soma: -soma.radius), detection.points
-            root = (
-                center
-                if center is not None
-                else bodies[0].center
-                if bodies
-                else points.position[points.radius.argmax()]
-            )
+            root = _thickest(detection) if center is None else center
             cells = link_cells(detection, marked_first(detection, root)[:1], settings, marked=True)
             touches = (labels[box][ndimage.maximum_filter(own, 3) & ~own] > 0).any()
             arbors[label] = flagged(arbors_of(cells, [0], frame_of(image), center)[0], {TOUCHES: 0.05 * touches})
@@ -52,3 +46,9 @@ def trace_labels(image: Image, settings: Tracing, center: np.ndarray | None) -> 
         first = min(arbors)
         arbors[first] = replace(arbors[first], notes=(f"Labels left out as too small to trace: {', '.join(specks)}.",))
     return arbors
+
+
+def _thickest(detection: Detection) -> np.ndarray:
+    if detection.somata:
+        return max(detection.somata, key=lambda soma: soma.radius).center
+    return detection.points.position[detection.points.radius.argmax()]

@@ -8,6 +8,7 @@ from shollkit.arbor import Arbor
 from shollkit.errors import InputError
 from shollkit.image import Image
 from shollkit.settings.tracing import Tracing
+from shollkit.tracing.detect.mask import detect_in_mask
 from shollkit.tracing.detect.stain import find_mask, find_stain
 from shollkit.tracing.grid import frame_of, planes_of, voxel_of
 from shollkit.tracing.link.arbors import arbors_of
@@ -23,14 +24,11 @@ class StainedImage:
     def __init__(self, image: Image, content: str, settings: Tracing) -> None:
         self.planes, self.spacing, self.frame = planes_of(image), voxel_of(image), frame_of(image)
         self.settings, self.is_mask = settings, content == "mask"
-        # Each detector loads libraries that the other does not need.
         if self.is_mask:
-            from shollkit.tracing.detect.mask import detect_in_mask
-
             self.stain = find_mask(image, settings.polarity)
             self.detection = detect_in_mask(self.planes, self.stain.grey, self.spacing, np.zeros(3))
         else:
-            from shollkit.tracing.detect.grey import detect_in_grey
+            from shollkit.tracing.detect.grey import detect_in_grey  # a mask needs no onnxruntime
 
             self.stain = find_stain(image, settings.polarity)
             self.detection = detect_in_grey(self.planes, self.stain, self.spacing, settings.neurite_width)

@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 
+from shollkit.arbor import sum_to_root
 from shollkit.tracing.detect.detection import Soma
 from shollkit.tracing.link.forest import Forest
 from shollkit.tracing.link.segments import Lines, norm, point_search
@@ -31,7 +32,7 @@ def believed(
     breaks = _BREAK_COST * forest.gap + (forest.bend - _SHARP).clip(0)
     breaks += length * (_CLEAR - probability).clip(0) / 2
     remote = (outside / territory[forest.soma] - _HEARTLAND).clip(0, _MOST_REMOTE)
-    probability = probability * np.exp(-_BREAK_RISK * from_root(forest.parent, breaks * remote**2))
+    probability = probability * np.exp(-_BREAK_RISK * sum_to_root(forest.parent, breaks * remote**2))
 
     height = points.height[forest.point]
     light = probability * height + 1e-200
@@ -65,16 +66,6 @@ def _branch_lengths(parent: np.ndarray, length: np.ndarray) -> np.ndarray:
     for node in range(len(parent)):
         if parent[node] >= 0 and total[node] == longest[parent[node]]:
             total[node] = total[parent[node]]
-    return total
-
-
-@njit(cache=True, nogil=True)
-def from_root(parent: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The sum of `values` over each node and its ancestors."""
-    total = values.copy()
-    for node in range(len(parent)):
-        if parent[node] >= 0:
-            total[node] += total[parent[node]]
     return total
 
 

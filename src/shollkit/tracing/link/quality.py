@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from shollkit.arbor import Arbor
+from shollkit.arbor import Arbor, sum_to_root
 from shollkit.tracing.link.cells import Cells
-from shollkit.tracing.link.pruning import from_root
 from shollkit.tracing.link.segments import point_search
 
 LEAVES_IMAGE, LEAVES_STACK, TOUCHES = "leaves the image", "leaves the stack", "touches a neighbour"
@@ -41,7 +40,7 @@ def doubts_of(cells: Cells) -> dict[str, np.ndarray]:
     )
     near = np.isfinite(distance) & (distance > 3 * cells.lines.voxel[2])
     loose = np.bincount(forest.soma[sample][nearest[near]], points.probability[unowned][near], number) / size
-    bridged = from_root(forest.parent, 1.0 * (forest.gap * cells.lines.voxel[2] > _DOUBTFUL_GAP)) > 0
+    bridged = sum_to_root(forest.parent, 1.0 * (forest.gap * cells.lines.voxel[2] > _DOUBTFUL_GAP)) > 0
     return {
         WEAK_SIGNAL: share(1 - cells.probability),
         LOOSE_NEURITES: loose / (1 + loose),
